@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from faucet_dagster.costs.comparison import compare_costs as compare_costs
     from faucet_dagster.costs.sheet import Spelling as Spelling
     from faucet_dagster.costs.stale import stale_datasets as stale_datasets
+    from faucet_dagster.engine.replay.review import EnvelopeFilter as EnvelopeFilter
     from faucet_dagster.engine.report import RunReport as RunReport
-    from faucet_dagster.engine.review import EnvelopeFilter as EnvelopeFilter
     from faucet_dagster.erasure.requests import (
         acknowledge_erasure as acknowledge_erasure,
         approve_erasure as approve_erasure,
@@ -51,18 +51,18 @@ if TYPE_CHECKING:
         unenforced_terms as unenforced_terms,
     )
     from faucet_dagster.project.estate import Estate as Estate
-    from faucet_dagster.project.forwarding import replay_lineage as replay_lineage
+    from faucet_dagster.project.graph.forwarding import replay_lineage as replay_lineage
+    from faucet_dagster.project.graph.tracing import import_lineage as import_lineage, trace_column as trace_column
     from faucet_dagster.project.loading import load_pipeline as load_pipeline, load_pipelines as load_pipelines
     from faucet_dagster.project.pipeline import Pipeline as Pipeline
     from faucet_dagster.project.querying import query_ledger as query_ledger
-    from faucet_dagster.project.running import (
+    from faucet_dagster.project.runs.running import (
         accept_drift as accept_drift,
         discard_dlq as discard_dlq,
         inspect_dlq as inspect_dlq,
         replay_dlq as replay_dlq,
         run_pipeline as run_pipeline,
     )
-    from faucet_dagster.project.tracing import import_lineage as import_lineage, trace_column as trace_column
     from faucet_dagster.report.page import write_report as write_report
 
 _PUBLIC = {
@@ -82,7 +82,7 @@ _PUBLIC = {
     "costs.sheet": ["Spelling"],
     "costs.stale": ["stale_datasets"],
     "engine.report": ["RunReport"],
-    "engine.review": ["EnvelopeFilter"],
+    "engine.replay.review": ["EnvelopeFilter"],
     "erasure.requests": ["acknowledge_erasure", "approve_erasure", "open_erasure"],
     "erasure.retention": ["apply_retention", "plan_retention"],
     "erasure.status": ["erasure_requests"],
@@ -96,12 +96,12 @@ _PUBLIC = {
     "policy.scanning": ["scan_stores"],
     "project.contracts": ["export_contract", "unenforced_terms"],
     "project.estate": ["Estate"],
-    "project.forwarding": ["replay_lineage"],
+    "project.graph.forwarding": ["replay_lineage"],
     "project.loading": ["load_pipeline", "load_pipelines"],
     "project.pipeline": ["Pipeline"],
     "project.querying": ["query_ledger"],
-    "project.running": ["accept_drift", "discard_dlq", "inspect_dlq", "replay_dlq", "run_pipeline"],
-    "project.tracing": ["import_lineage", "trace_column"],
+    "project.runs.running": ["accept_drift", "discard_dlq", "inspect_dlq", "replay_dlq", "run_pipeline"],
+    "project.graph.tracing": ["import_lineage", "trace_column"],
     "report.page": ["write_report"],
 }
 _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from faucet_dagster.connectors.registry import config_class, is_known
 from faucet_dagster.project.defining import define
-from faucet_dagster.project.typed import Connector, Dlq as Dlq, SinkBlock, SourceBlock, Typed, connector_name
+from faucet_dagster.project.settings.typed import Connector, Dlq as Dlq, SinkBlock, SourceBlock, Typed, connector_name
 
 _MODELS = {
     "Asset": "project.asset_config:AssetConfig",

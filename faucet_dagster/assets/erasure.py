@@ -27,7 +27,7 @@ from faucet_dagster.assets.step import safely
 from faucet_dagster.core.errors import FaucetError, RunError
 from faucet_dagster.erasure.status import RequestStatus, Stage, Status, erasure_requests
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.suppression_list import update_list
+from faucet_dagster.project.suppression.erased_list import update_list
 
 REQUEST_TAG = "faucet/erasure_request"
 _OP = "erase_person"

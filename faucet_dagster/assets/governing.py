@@ -29,7 +29,7 @@ from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.project.defining import folder_for
 from faucet_dagster.project.functions import define_around
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.typed import Origin
+from faucet_dagster.project.settings.typed import Origin
 
 if TYPE_CHECKING:
     from faucet_dagster import blocks

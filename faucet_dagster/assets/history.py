@@ -12,7 +12,7 @@ from faucet_dagster.assets.lag import lag_signature
 from faucet_dagster.assets.reruns import Attempt, Facts, Outcome
 from faucet_dagster.connectors.positions import PositionedSource
 from faucet_dagster.core.errors import FaucetError
-from faucet_dagster.project.running import committed_state
+from faucet_dagster.project.runs.running import committed_state
 
 CAUSE_TAG = "faucet/cause"
 RETRY_TAG = "faucet/retry"

@@ -6,7 +6,7 @@ from datetime import datetime
 from faucet_dagster.connectors.positions import PositionedSource
 from faucet_dagster.core.errors import FaucetError
 from faucet_dagster.engine.increments.bookmark import PositionBookmark
-from faucet_dagster.engine.state import State
+from faucet_dagster.engine.state.models import State
 
 
 def lag_signature(source: PositionedSource, state: State, now: datetime) -> str | None:

@@ -12,9 +12,9 @@ from dagster import MetadataValue, TableColumn, TableColumnDep, TableColumnLinea
 
 from faucet_dagster.assets.graph import Node
 from faucet_dagster.core.types import type_name
-from faucet_dagster.engine.replay import ReplayReport
+from faucet_dagster.engine.replay.replaying import ReplayReport
+from faucet_dagster.engine.replay.review import Inspection
 from faucet_dagster.engine.report import RunReport
-from faucet_dagster.engine.review import Inspection
 
 MAX_PREVIEW_CHARACTERS = 500
 # Dagster wraps a cell only at spaces, so a whole hash would push the table off the page.

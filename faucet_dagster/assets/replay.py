@@ -23,11 +23,11 @@ from faucet_dagster.assets.metadata import Metadata, replay_metadata
 from faucet_dagster.assets.pools import pool
 from faucet_dagster.assets.step import open_envelopes, safely, then_flushed
 from faucet_dagster.core.errors import ConfigError, FaucetError, RunError
-from faucet_dagster.engine.replay import ReplayReport
-from faucet_dagster.engine.review import EnvelopeFilter
-from faucet_dagster.project.every_partition import with_open_envelopes
+from faucet_dagster.engine.replay.replaying import ReplayReport
+from faucet_dagster.engine.replay.review import EnvelopeFilter
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.running import replay_dlq
+from faucet_dagster.project.runs.every_partition import with_open_envelopes
+from faucet_dagster.project.runs.running import replay_dlq
 
 # A load holds the pipeline's lock, and the sensor asks only once.
 RETRIES = RetryPolicy(max_retries=5, delay=10, backoff=Backoff.EXPONENTIAL)

@@ -21,10 +21,10 @@ from faucet_dagster.assets.step import safely
 from faucet_dagster.core.errors import FaucetError
 from faucet_dagster.core.page import Reason
 from faucet_dagster.core.stored import spelt_schema
-from faucet_dagster.engine.review import EnvelopeFilter
+from faucet_dagster.engine.replay.review import EnvelopeFilter
 from faucet_dagster.project.asset_config import Change
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.running import committed_state, inspect_dlq
+from faucet_dagster.project.runs.running import committed_state, inspect_dlq
 
 
 def replay_sensor(node: Node, job: JobDefinition) -> SensorDefinition:

@@ -28,7 +28,7 @@ from faucet_dagster.assets.specs import check_specs
 from faucet_dagster.core.errors import FaucetError, RunError, as_faucet_error
 from faucet_dagster.engine.report import RunReport, Status
 from faucet_dagster.project.flushing import flush_after_load
-from faucet_dagster.project.running import inspect_dlq, run_pipeline
+from faucet_dagster.project.runs.running import inspect_dlq, run_pipeline
 
 PROGRESS_EVERY_SECS = 30
 FLUSH_WAIT_SECS = 8

@@ -26,8 +26,8 @@ Until = Annotated[str | None, typer.Option(help=f"When the decision runs out. {U
 @datahub.command("import", epilog=examples("datahub import"))
 def import_lineage(as_json: JsonFlag = False) -> None:
     """Add DataHub's lineage to the column graph. Exit 1 if a page failed, which is then a gap."""
-    from faucet_dagster.project.datahub import import_datahub
     from faucet_dagster.project.estate import Estate
+    from faucet_dagster.project.graph.datahub import import_datahub
 
     found = import_datahub(Estate.around())
     imported = found.imported

@@ -31,8 +31,8 @@ def sources(
     as_json: JsonFlag = False,
 ) -> None:
     """Print a dbt sources file for the tables that pipelines write, with their Dagster asset keys."""
-    from faucet_dagster.project.dbt_sources import dbt_sources
     from faucet_dagster.project.estate import Estate
+    from faucet_dagster.project.graph.dbt_sources import dbt_sources
 
     found = dbt_sources(Estate.around())
     if found.left_out:

@@ -11,7 +11,7 @@ from faucet_dagster.cli.streams import JsonFlag, examples
 from faucet_dagster.cli.times import moment
 
 if TYPE_CHECKING:
-    from faucet_dagster.engine.review import EnvelopeFilter
+    from faucet_dagster.engine.replay.review import EnvelopeFilter
     from faucet_dagster.project.pipeline import Pipeline
 
 commands = typer.Typer()
@@ -51,7 +51,7 @@ def inspect(
 ) -> None:
     """Group the open envelopes by reason and check."""
     from faucet_dagster.cli.dlq_summary import print_inspection
-    from faucet_dagster.project.running import inspect_dlq
+    from faucet_dagster.project.runs.running import inspect_dlq
 
     chosen = _filter(stage, check, run, ids, since, until)
 
@@ -78,7 +78,7 @@ def replay(
 ) -> None:
     """Send open envelopes through today's checks, and into the target."""
     from faucet_dagster.cli.dlq_summary import print_replay
-    from faucet_dagster.project.running import replay_dlq
+    from faucet_dagster.project.runs.running import replay_dlq
 
     chosen = _filter(stage, check, run, ids, since, until)
 
@@ -106,7 +106,7 @@ def discard(
     as_json: JsonFlag = False,
 ) -> None:
     """Close open envelopes for good."""
-    from faucet_dagster.project.running import discard_dlq
+    from faucet_dagster.project.runs.running import discard_dlq
 
     chosen = _filter(stage, check, run, ids, since, until)
 
@@ -121,7 +121,7 @@ def discard(
 def _filter(
     stage: _Names, check: _Names, run: _Names, ids: _Names, since: str | None, until: str | None
 ) -> "EnvelopeFilter":
-    from faucet_dagster.engine.review import EnvelopeFilter
+    from faucet_dagster.engine.replay.review import EnvelopeFilter
 
     start, end = moment(since, "--since"), moment(until, "--until")
     return EnvelopeFilter(

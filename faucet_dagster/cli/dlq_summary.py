@@ -2,8 +2,8 @@
 
 from faucet_dagster.cli.columns import print_columns
 from faucet_dagster.cli.streams import print_json
-from faucet_dagster.engine.replay import ReplayReport
-from faucet_dagster.engine.review import Inspection
+from faucet_dagster.engine.replay.replaying import ReplayReport
+from faucet_dagster.engine.replay.review import Inspection
 
 
 def print_inspection(found: Inspection) -> None:

@@ -27,7 +27,7 @@ def accept(
     as_json: JsonFlag = False,
 ) -> None:
     """Accept the drift that the last run reported."""
-    from faucet_dagster.project.running import accept_drift
+    from faucet_dagster.project.runs.running import accept_drift
 
     def work(pipeline: "Pipeline") -> Done:
         accepted = accept_drift(pipeline, partition=partition, reason=reason, by=by)

@@ -137,7 +137,7 @@ def status(
     from faucet_dagster.cli.erase_summary import print_requests, print_status
     from faucet_dagster.erasure.status import case_of, erasure_requests
     from faucet_dagster.project.estate import Estate
-    from faucet_dagster.project.suppression_list import update_list
+    from faucet_dagster.project.suppression.erased_list import update_list
 
     estate = Estate.around()
     found = [case_of(estate, request).status] if request else erasure_requests(estate)

@@ -11,7 +11,7 @@ from faucet_dagster.cli.times import moment
 
 if TYPE_CHECKING:
     from faucet_dagster.lineage.graph.trace import Blind
-    from faucet_dagster.project.tracing import Imported
+    from faucet_dagster.project.graph.tracing import Imported
 
 MAX_GAPS_SHOWN = 20
 
@@ -28,7 +28,7 @@ def import_files(
 ) -> None:
     """Add to the column graph. A file that is imported again replaces what it said before."""
     from faucet_dagster.project.estate import Estate
-    from faucet_dagster.project.tracing import import_lineage
+    from faucet_dagster.project.graph.tracing import import_lineage
 
     imported = import_lineage(Estate.around(), paths, dialect=dialect)
     if as_json:
@@ -46,7 +46,7 @@ def trace(
 ) -> None:
     """Show where a column's value goes."""
     from faucet_dagster.project.estate import Estate
-    from faucet_dagster.project.tracing import trace_column
+    from faucet_dagster.project.graph.tracing import trace_column
 
     found = trace_column(Estate.around(), field, upstream=upstream)
     if as_json:
@@ -67,7 +67,7 @@ def trace(
 def jobs(as_json: JsonFlag = False) -> None:
     """List the jobs whose evidence makes the graph."""
     from faucet_dagster.project.estate import Estate
-    from faucet_dagster.project.tracing import known_jobs
+    from faucet_dagster.project.graph.tracing import known_jobs
 
     known = known_jobs(Estate.around())
     if as_json:
@@ -80,7 +80,7 @@ def jobs(as_json: JsonFlag = False) -> None:
 def forget(jobs: Annotated[list[str], typer.Argument(metavar="JOB...", help="As `lineage jobs` lists it.")]) -> None:
     """Take a job that no longer runs out of the graph."""
     from faucet_dagster.project.estate import Estate
-    from faucet_dagster.project.tracing import forget_jobs
+    from faucet_dagster.project.graph.tracing import forget_jobs
 
     forget_jobs(Estate.around(), jobs)
     print(printable(f"Forgotten: {', '.join(jobs)}"))
@@ -96,7 +96,7 @@ def replay(
 ) -> None:
     """Send recorded events again, in order. After an outage, the same command goes on where it stopped."""
     from faucet_dagster.project.estate import Estate
-    from faucet_dagster.project.forwarding import replay_lineage
+    from faucet_dagster.project.graph.forwarding import replay_lineage
 
     done = replay_lineage(Estate.around(), moment(start, "--from"), moment(end, "--to"), url=url, restart=restart)
     if as_json:

@@ -61,7 +61,7 @@ def _expose(address: tuple[str, int] | None) -> None:
 
 
 def _declarations() -> "Declarations":
-    from faucet_dagster.project.metering import declarations
+    from faucet_dagster.project.runs.metering import declarations
 
     declared = declarations(Path())
     for problem in declared.problems:
@@ -71,7 +71,7 @@ def _declarations() -> "Declarations":
 
 def _push() -> None:
     from faucet_dagster.project.estate import Estate
-    from faucet_dagster.project.metering import push_all
+    from faucet_dagster.project.runs.metering import push_all
 
     groups, problems = push_all(Estate.around())
     for problem in problems:
@@ -81,7 +81,7 @@ def _push() -> None:
 
 def _forget(name: str) -> None:
     from faucet_dagster.project.estate import Estate
-    from faucet_dagster.project.metering import forget
+    from faucet_dagster.project.runs.metering import forget
 
     forget(Estate.around(), name)
     print(printable(f"Removed the metrics of {name}."))

@@ -38,7 +38,7 @@ def run(
         from faucet_dagster.cli.summary import print_line, print_summary
         from faucet_dagster.project.discovery import load_folder
         from faucet_dagster.project.finding import folder_meant, upstreams
-        from faucet_dagster.project.running import run_pipeline
+        from faucet_dagster.project.runs.running import run_pipeline
 
         if (folder := folder_meant(file)) and tables:
             raise ConfigError("--table goes with one file. Name it, and not its folder.")

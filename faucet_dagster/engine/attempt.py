@@ -15,26 +15,26 @@ from faucet_dagster.core.errors import AbortError, RunError
 from faucet_dagster.core.sql.evaluate import SqlSession
 from faucet_dagster.engine import memory, partitioned
 from faucet_dagster.engine.commit import Commits
-from faucet_dagster.engine.delivery import Delivery
+from faucet_dagster.engine.delivery.growth import GrowingDelivery
+from faucet_dagster.engine.delivery.quarantining import Quarantine
+from faucet_dagster.engine.delivery.staging import Delivery
+from faucet_dagster.engine.delivery.target import Target
 from faucet_dagster.engine.edges import InputOrigins, column_edges
-from faucet_dagster.engine.feeding import feed_of
 from faucet_dagster.engine.gates import refusals
-from faucet_dagster.engine.growth import GrowingDelivery
 from faucet_dagster.engine.increments.feed import Feed
+from faucet_dagster.engine.input.feeding import feed_of
+from faucet_dagster.engine.input.lookout import Lookout, refuse_unread_cursors
+from faucet_dagster.engine.input.reading import Reading, read_input
 from faucet_dagster.engine.job import Job
-from faucet_dagster.engine.lookout import Lookout, refuse_unread_cursors
 from faucet_dagster.engine.loop import govern
 from faucet_dagster.engine.progress import Progress
-from faucet_dagster.engine.quarantining import Quarantine
-from faucet_dagster.engine.reading import Reading, read_input
 from faucet_dagster.engine.record import Record
+from faucet_dagster.engine.replay.retention import expire_payloads
 from faucet_dagster.engine.report import RowCounts, Run
-from faucet_dagster.engine.retention import expire_payloads
 from faucet_dagster.engine.scratch import Scratch
 from faucet_dagster.engine.slicing import sieved, within
 from faucet_dagster.engine.stages import Stages, bind_stages
-from faucet_dagster.engine.state import State
-from faucet_dagster.engine.target import Target
+from faucet_dagster.engine.state.models import State
 from faucet_dagster.guardrails.contract.versions import refuse_breaking_change
 from faucet_dagster.guardrails.drift.config import OnDrift
 from faucet_dagster.guardrails.quality.stage import Quality

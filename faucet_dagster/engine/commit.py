@@ -15,7 +15,7 @@ import pyarrow as pa
 from faucet_dagster.connectors.protocol import Fence, Load, Note, Sink, WriteMode, overtaken
 from faucet_dagster.core.errors import ConfigError, FaucetError, RunError, located
 from faucet_dagster.engine.job import Job
-from faucet_dagster.engine.state import Journal, State, parsed
+from faucet_dagster.engine.state.models import Journal, State, parsed
 
 
 def target_load(commit: str) -> str:

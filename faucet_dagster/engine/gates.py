@@ -9,7 +9,7 @@ from fractions import Fraction
 from faucet_dagster.connectors.protocol import WriteMode
 from faucet_dagster.core.errors import AbortError
 from faucet_dagster.engine.config import DlqBlock
-from faucet_dagster.engine.quarantining import Quarantined
+from faucet_dagster.engine.delivery.quarantining import Quarantined
 from faucet_dagster.guardrails.check import CheckResult, OnFailure
 
 

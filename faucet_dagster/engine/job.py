@@ -14,7 +14,7 @@ from faucet_dagster.engine.config import EngineConfig
 
 if TYPE_CHECKING:
     from faucet_dagster.engine.quarantine.shelf import Shelf
-    from faucet_dagster.engine.store import Store
+    from faucet_dagster.engine.state.store import Store
     from faucet_dagster.guardrails.suppress.stage import Erased
 
 

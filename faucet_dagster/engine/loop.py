@@ -6,13 +6,13 @@ types → suppress → transforms → MASK → quality → contract → drift �
 
 from collections.abc import Iterable
 
+from faucet_dagster.engine.delivery.quarantining import Quarantine
+from faucet_dagster.engine.delivery.target import Target
 from faucet_dagster.engine.judged import Judged
 from faucet_dagster.engine.merge import null_keys
 from faucet_dagster.engine.progress import Progress
-from faucet_dagster.engine.quarantining import Quarantine
 from faucet_dagster.engine.slicing import strays
 from faucet_dagster.engine.stages import Stages
-from faucet_dagster.engine.target import Target
 from faucet_dagster.engine.tombstones import apart, judge_tombstones
 from faucet_dagster.guardrails.tally import Tally
 from faucet_dagster.guardrails.types.stage import Records

@@ -11,13 +11,13 @@ from faucet_dagster.core.errors import ConfigError, located
 from faucet_dagster.core.names import FieldPath, fold, fold_path, starts_with
 from faucet_dagster.core.types import element_type, kind, nested_fields
 from faucet_dagster.engine.config import EngineConfig
+from faucet_dagster.engine.input.reading import Reading
 from faucet_dagster.engine.job import Job
-from faucet_dagster.engine.outline import Outline
 from faucet_dagster.engine.quarantine.standing import Standing
-from faucet_dagster.engine.reading import Reading
 from faucet_dagster.engine.report import RowCounts, Run
 from faucet_dagster.engine.stages import Stages
-from faucet_dagster.engine.state import PendingDrift, State
+from faucet_dagster.engine.state.models import PendingDrift, State
+from faucet_dagster.engine.state.outline import Outline
 from faucet_dagster.guardrails.check import CheckResult
 from faucet_dagster.guardrails.drift.config import OnDrift
 from faucet_dagster.guardrails.drift.finding import DriftKind

@@ -11,7 +11,7 @@ from faucet_dagster.core.errors import ConfigError, RunError
 from faucet_dagster.engine.commit import Commits
 from faucet_dagster.engine.job import Job
 from faucet_dagster.engine.memory import key_fingerprint
-from faucet_dagster.engine.state import State
+from faucet_dagster.engine.state.models import State
 from faucet_dagster.guardrails.contract.versions import refuse_breaking_change
 from faucet_dagster.guardrails.sla.config import MAX_WINDOW
 

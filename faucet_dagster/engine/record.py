@@ -8,17 +8,17 @@ import pyarrow as pa
 
 from faucet_dagster.core.errors import AbortError, ConfigError, FaucetError, RunError, UnfinishedError
 from faucet_dagster.core.lineage import ColumnEdge, Dataset, TracedQuery
+from faucet_dagster.engine.delivery.quarantining import Quarantined
 from faucet_dagster.engine.edges import InputOrigins, column_edges
 from faucet_dagster.engine.increments.feed import Feed
+from faucet_dagster.engine.input.reading import Reading
 from faucet_dagster.engine.job import Job
 from faucet_dagster.engine.memory import key_fingerprint
 from faucet_dagster.engine.progress import Progress
-from faucet_dagster.engine.quarantining import Quarantined
-from faucet_dagster.engine.reading import Reading
 from faucet_dagster.engine.report import MaskedField, RowCounts, Run, RunReport, Status, Stop
 from faucet_dagster.engine.scoring import Scoring
 from faucet_dagster.engine.stages import Stages
-from faucet_dagster.engine.state import State
+from faucet_dagster.engine.state.models import State
 from faucet_dagster.guardrails.masking.actions import NO_KEY
 from faucet_dagster.guardrails.quality.stage import Quality
 from faucet_dagster.guardrails.sla.judge import SlaResult, judge_rows, judge_staleness

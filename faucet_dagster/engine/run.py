@@ -11,9 +11,9 @@ from faucet_dagster.core.attribution import current_tag, tagged
 from faucet_dagster.core.errors import AbortError, as_faucet_error
 from faucet_dagster.engine.attempt import Attempt
 from faucet_dagster.engine.job import Job
-from faucet_dagster.engine.replay import ReplayReport, replay
+from faucet_dagster.engine.replay.replaying import ReplayReport, replay
+from faucet_dagster.engine.replay.review import EnvelopeFilter
 from faucet_dagster.engine.report import Observer, RowCounts, Run, RunReport, Status, Stop
-from faucet_dagster.engine.review import EnvelopeFilter
 
 
 @runtime_checkable

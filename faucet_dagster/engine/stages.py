@@ -12,11 +12,11 @@ from faucet_dagster.core.page import Fault
 from faucet_dagster.core.sql.evaluate import SqlSession
 from faucet_dagster.engine.coherence import check_against_masks
 from faucet_dagster.engine.config import EngineConfig
+from faucet_dagster.engine.input.reading import Reading
 from faucet_dagster.engine.job import Job
 from faucet_dagster.engine.merge import merge_key
-from faucet_dagster.engine.reading import Reading
 from faucet_dagster.engine.slicing import bound_slice
-from faucet_dagster.engine.state import State
+from faucet_dagster.engine.state.models import State
 from faucet_dagster.guardrails.contract.stage import Contract, type_fault
 from faucet_dagster.guardrails.drift.policy import without
 from faucet_dagster.guardrails.drift.stage import DriftStage

@@ -15,8 +15,8 @@ from faucet_dagster.erasure.reach import Reach
 from faucet_dagster.erasure.searches import Search, is_of_one_person, read_texts, search_of
 from faucet_dagster.guardrails.suppress.cells import Texts
 from faucet_dagster.guardrails.suppress.people import People, kinds_in
-from faucet_dagster.project.attributing import store_tag
 from faucet_dagster.project.pipeline import Pipeline
+from faucet_dagster.project.runs.attributing import store_tag
 
 MOST_ALIASES = 100
 """Of one kind. So many are not one person's."""

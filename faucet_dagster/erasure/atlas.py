@@ -15,8 +15,8 @@ from faucet_dagster.project.discovery import find_pipelines
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.stores import stores_of
-from faucet_dagster.project.suppression import reads_a_query
-from faucet_dagster.project.suppression_names import declarations_of
+from faucet_dagster.project.suppression.binding import reads_a_query
+from faucet_dagster.project.suppression.datasets import declarations_of
 
 
 class Atlas:

@@ -15,7 +15,7 @@ from faucet_dagster.guardrails.suppress.columns import followed, standing_in
 from faucet_dagster.lineage.evidence import Flow
 from faucet_dagster.lineage.graph.graph import Link
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.running import committed_state
+from faucet_dagster.project.runs.running import committed_state
 from faucet_dagster.transforms.compile import sketch
 from faucet_dagster.transforms.trace import Trace
 

@@ -12,8 +12,8 @@ from faucet_dagster.erasure.holds import why_held
 from faucet_dagster.guardrails.suppress.cells import Identifier
 from faucet_dagster.project.blocks.datasets import DatasetConfig
 from faucet_dagster.project.stores import DataStore, Role
-from faucet_dagster.project.suppression import listed_name, named_by
-from faucet_dagster.project.suppression_list import Columns
+from faucet_dagster.project.suppression.binding import listed_name, named_by
+from faucet_dagster.project.suppression.erased_list import Columns
 
 _Found = dict[Dataset, list[Identifier]]
 

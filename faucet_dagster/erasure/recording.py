@@ -9,7 +9,7 @@ import msgspec
 from faucet_dagster.core.errors import FaucetError
 from faucet_dagster.ledger.row import Row
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.suppression_list import has_ledger_elsewhere
+from faucet_dagster.project.suppression.erased_list import has_ledger_elsewhere
 
 
 def record(estate: Estate, rows: Sequence[Row]) -> None:

@@ -24,8 +24,8 @@ from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.ledger.tables.erasure import ErasureRequest
 from faucet_dagster.project.approvals import current_user, decide
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.suppression import declared_kinds
-from faucet_dagster.project.suppression_list import erasure_key, refuse_other_key, update_list
+from faucet_dagster.project.suppression.binding import declared_kinds
+from faucet_dagster.project.suppression.erased_list import erasure_key, refuse_other_key, update_list
 
 ACKNOWLEDGED = "erasure-place"
 MOST_CHARACTERS = 1000

@@ -10,8 +10,8 @@ from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.engine.commit import Commits
 from faucet_dagster.engine.increments.bookmark import FilesBookmark
 from faucet_dagster.engine.job import Job
-from faucet_dagster.project.jobs import job_of
 from faucet_dagster.project.pipeline import Pipeline
+from faucet_dagster.project.runs.jobs import job_of
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.ledger.tables.erasure import ErasurePlan, ErasureResult, Suppression
 from faucet_dagster.project.approvals import current_user
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.suppression_list import erasure_key, refuse_other_key, update_list
+from faucet_dagster.project.suppression.erased_list import erasure_key, refuse_other_key, update_list
 
 
 @dataclass(frozen=True)

@@ -14,15 +14,15 @@ from faucet_dagster.core.errors import FaucetError, RunError
 from faucet_dagster.engine.config import EngineConfig
 from faucet_dagster.engine.job import Ends, Job
 from faucet_dagster.engine.run import run
-from faucet_dagster.engine.store import Store
+from faucet_dagster.engine.state.store import Store
 from faucet_dagster.guardrails.quality.config import QualityConfig
 from faucet_dagster.impact.cases import all_faults, case_event, record_cases
 from faucet_dagster.impact.faults import Fault
 from faucet_dagster.ledger.tables.cases import CaseEvent
-from faucet_dagster.project.attributing import work_tag
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.jobs import explained, job_of
 from faucet_dagster.project.pipeline import Pipeline
+from faucet_dagster.project.runs.attributing import work_tag
+from faucet_dagster.project.runs.jobs import explained, job_of
 
 
 class _WholeTarget(SourceConfig):

@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Self
 
 from faucet_dagster.core.lineage import Dataset
-from faucet_dagster.engine.state import State
+from faucet_dagster.engine.state.models import State
 from faucet_dagster.guardrails.check import NO_ROWS
 from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.ledger.tables.cases import CaseEvent

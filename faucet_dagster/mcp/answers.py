@@ -22,7 +22,7 @@ from faucet_dagster.monitors.scores import check_scores
 from faucet_dagster.monitors.standing import open_anomalies
 from faucet_dagster.policy.classification import classify
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.tracing import trace_column
+from faucet_dagster.project.graph.tracing import trace_column
 
 PAGE = 200
 MAX_DAYS = 3660

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from faucet_dagster.engine.replay import ReplayReport
+from faucet_dagster.engine.replay.replaying import ReplayReport
 from faucet_dagster.engine.report import Run, RunReport
 from faucet_dagster.metrics.catalog import Metric, Sample, Subject
 from faucet_dagster.metrics.series import gauges_replaced, samples_at_end, samples_at_start, samples_of_replay

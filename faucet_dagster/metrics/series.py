@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from faucet_dagster.core.page import Reason
-from faucet_dagster.engine.replay import ReplayReport
+from faucet_dagster.engine.replay.replaying import ReplayReport
 from faucet_dagster.engine.report import Run, RunReport, Status
 from faucet_dagster.guardrails.drift.finding import DriftKind
 from faucet_dagster.guardrails.quality.config import RUN_RULES

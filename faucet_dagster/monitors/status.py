@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from faucet_dagster.core.errors import FaucetError, as_faucet_error
-from faucet_dagster.engine.state import State
+from faucet_dagster.engine.state.models import State
 from faucet_dagster.monitors.history import History, history_in, in_time
 from faucet_dagster.monitors.troubles import (
     COMMAND,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from faucet_dagster.engine.state import State
+from faucet_dagster.engine.state.models import State
 from faucet_dagster.ledger.tables.drift import DriftEvent
 from faucet_dagster.ledger.tables.observations import Observation
 from faucet_dagster.ledger.tables.quality import QualityResult

@@ -11,7 +11,7 @@ from faucet_dagster.guardrails.quality.config import CheckConfig
 from faucet_dagster.project.blocks.monitors import MonitorConfig
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.rule_files import checks_in
+from faucet_dagster.project.settings.rule_files import checks_in
 from faucet_dagster.project.stores import DataStore, Role, stores_of
 
 

@@ -14,8 +14,8 @@ from faucet_dagster.policy.mistakes import mistakes_in, undefined_tags_in, unown
 from faucet_dagster.project.discovery import pipeline_files
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.loading import pipelines_in
+from faucet_dagster.project.settings.yaml_file import YamlFile
 from faucet_dagster.project.shared import Project
-from faucet_dagster.project.yaml_file import YamlFile
 
 
 def validate_policy(path: Path, *, require_ownership: bool = False, strict: bool = False) -> list[str]:

@@ -4,7 +4,7 @@ from faucet_dagster.connectors.protocol import WriteMode
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.project.odcs.entries import Unenforced
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.secrets import texts_in
+from faucet_dagster.project.settings.secrets import texts_in
 
 
 def unenforced_terms(pipeline: Pipeline) -> tuple[Unenforced, ...]:

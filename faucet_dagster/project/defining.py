@@ -13,8 +13,8 @@ from faucet_dagster.core.home import PROJECT_FILE
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.loading import pipelines_in
 from faucet_dagster.project.pipeline import Pipeline
+from faucet_dagster.project.settings.typed import Origin, as_file
 from faucet_dagster.project.shared import Project
-from faucet_dagster.project.typed import Origin, as_file
 
 _defined: dict[tuple[Path, str], Pipeline] = {}
 """Those of this process, by home folder and name, as their state is. A later one replaces an earlier."""

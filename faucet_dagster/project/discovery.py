@@ -9,7 +9,7 @@ from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.project.defining import defined_below
 from faucet_dagster.project.loading import load_pipelines, refuse_shared_names
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.yaml_file import MAX_BYTES
+from faucet_dagster.project.settings.yaml_file import MAX_BYTES
 
 _NOT_THE_PROJECT = ("node_modules", "site-packages", "__pycache__")
 # A file with a typo in `pipeline:`, or broken YAML, must be refused and not passed over.

@@ -14,10 +14,10 @@ from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.partition_rules import check_partitions
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.placeholders import parsable
-from faucet_dagster.project.secrets import refuse_malformed
+from faucet_dagster.project.settings.secrets import refuse_malformed
+from faucet_dagster.project.settings.validation import validated
+from faucet_dagster.project.settings.yaml_file import YamlFile
 from faucet_dagster.project.shared import Environment, Project
-from faucet_dagster.project.validation import validated
-from faucet_dagster.project.yaml_file import YamlFile
 
 
 def load_pipeline(path: str | os.PathLike[str], table: str | None = None) -> Pipeline:

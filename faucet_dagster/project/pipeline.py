@@ -20,11 +20,11 @@ from faucet_dagster.project.config import PipelineConfig
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.partitions import Partition
 from faucet_dagster.project.placeholders import as_glob, filled, parsable, places_of
-from faucet_dagster.project.secrets import Secrets
-from faucet_dagster.project.validation import validated
+from faucet_dagster.project.settings.secrets import Secrets
+from faucet_dagster.project.settings.validation import validated
 
 if TYPE_CHECKING:
-    from faucet_dagster.engine.store import Store
+    from faucet_dagster.engine.state.store import Store
 
 _RULES = ("transforms", "masking", "quality", "contract", "drift")
 _End = TypeVar("_End", SourceConfig, SinkConfig)

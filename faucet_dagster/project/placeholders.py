@@ -7,7 +7,7 @@ from typing import Any
 
 from faucet_dagster.core.errors import ConfigError, Place, located
 from faucet_dagster.project.partitions import Partition
-from faucet_dagster.project.secrets import PLACEHOLDER, texts_in
+from faucet_dagster.project.settings.secrets import PLACEHOLDER, texts_in
 
 _ADDRESSES = ("path", "url")
 _TRANSFORMS_IN_SQL = ("derive", "filter", "sql")

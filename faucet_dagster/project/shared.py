@@ -9,10 +9,10 @@ from pathlib import Path
 from faucet_dagster.core.errors import ConfigError, nearest
 from faucet_dagster.core.home import PROJECT_FILE, find_project_file
 from faucet_dagster.project.config import ConnectionConfig, ProjectFile
-from faucet_dagster.project.inheritance import as_document, merged_end
-from faucet_dagster.project.setting import Setting
-from faucet_dagster.project.validation import validated
-from faucet_dagster.project.yaml_file import YamlFile, read_text
+from faucet_dagster.project.settings.inheritance import as_document, merged_end
+from faucet_dagster.project.settings.setting import Setting
+from faucet_dagster.project.settings.validation import validated
+from faucet_dagster.project.settings.yaml_file import YamlFile, read_text
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Finds a pipeline's store, in the home folder or where `state:` says."""
 
 from faucet_dagster.connectors.systems.postgres.address import Address
-from faucet_dagster.engine.store import Store
+from faucet_dagster.engine.state.store import Store
 from faucet_dagster.project.blocks.state import StateConfig
 from faucet_dagster.project.estate import Estate
 
@@ -10,7 +10,7 @@ def store_of(estate: Estate, pipeline: str, partition: str | None = None) -> Sto
     """It opens nothing, and needs no secret yet."""
     keeper = None
     if shared := shared_state(estate):
-        from faucet_dagster.engine.keeping_postgres import PostgresKeeper
+        from faucet_dagster.engine.state.keeping_postgres import PostgresKeeper
 
         config, at = shared
         keeper = PostgresKeeper(lambda: Address.of(estate.resolved(StateConfig, *at).url), config.namespace)

@@ -2,8 +2,8 @@
 
 from faucet_dagster.connectors.registry import Role, config_class, system_names
 from faucet_dagster.project.config import Overrides
-from faucet_dagster.project.setting import Setting
-from faucet_dagster.project.validation import validated
+from faucet_dagster.project.settings.setting import Setting
+from faucet_dagster.project.settings.validation import validated
 
 TABLE_PLACEHOLDER = "${table}"
 

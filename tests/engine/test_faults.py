@@ -7,9 +7,9 @@ import pytest
 
 from faucet_dagster import FaucetError, replay_dlq
 from faucet_dagster.core.errors import RunError
-from faucet_dagster.engine.quarantining import Quarantine
-from faucet_dagster.engine.store import Store
-from faucet_dagster.engine.target import Target
+from faucet_dagster.engine.delivery.quarantining import Quarantine
+from faucet_dagster.engine.delivery.target import Target
+from faucet_dagster.engine.state.store import Store
 from tests.connectors.targets import SYSTEMS, needs
 from tests.engine.flow import Flow
 

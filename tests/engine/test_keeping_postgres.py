@@ -50,7 +50,7 @@ def test_a_lock_holds_across_homes_and_dies_with_its_holder(workspace, state, mo
     with subprocess.Popen([sys.executable, "-c", hold], cwd=workspace.folder, **pipes) as holder:
         assert holder.stdout.readline() == b"\n"
         with monkeypatch.context() as impatient:
-            impatient.setattr("faucet_dagster.engine.store.LOCK_WAIT_SECS", 0)
+            impatient.setattr("faucet_dagster.engine.state.store.LOCK_WAIT_SECS", 0)
             assert "another run of 'p' is under way" in run_pipeline(on("b", workspace)).stop.message
         holder.kill()
     assert run_pipeline(on("b", workspace)).succeeded

@@ -101,7 +101,7 @@ def test_a_run_needs_a_partition(workspace):
 
 
 def test_partitions_run_side_by_side_until_the_whole_is_locked(workspace, monkeypatch):
-    monkeypatch.setattr("faucet_dagster.engine.store.LOCK_WAIT_SECS", 0)
+    monkeypatch.setattr("faucet_dagster.engine.state.store.LOCK_WAIT_SECS", 0)
     workspace.write("in.csv", BOTH)
     workspace.define(sink=TABLE, asset=REGIONS)
     with workspace.pipeline().for_partition("eu").store.locked():

@@ -12,8 +12,8 @@ import pytest
 from hypothesis import event, given, settings, strategies as st
 
 from faucet_dagster.core.errors import ConfigError
-from faucet_dagster.engine.quarantining import Quarantine
-from faucet_dagster.engine.target import Target
+from faucet_dagster.engine.delivery.quarantining import Quarantine
+from faucet_dagster.engine.delivery.target import Target
 from faucet_dagster.guardrails.masking.stage import Masking
 from faucet_dagster.guardrails.quality.stage import Quality
 from faucet_dagster.transforms.stage import Transforms

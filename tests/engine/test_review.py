@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from faucet_dagster import ConfigError, EnvelopeFilter, FaucetError, discard_dlq, inspect_dlq
-from faucet_dagster.engine import retention
+from faucet_dagster.engine.replay import retention
 from tests.workspace import end, masks, quality
 
 APPEND = end("jsonl", path="out.jsonl", write_mode="append")

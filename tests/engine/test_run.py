@@ -6,9 +6,9 @@ import pytest
 
 from faucet_dagster import ConfigError
 from faucet_dagster.core.page import Page
-from faucet_dagster.engine import store
+from faucet_dagster.engine.delivery.target import Target
 from faucet_dagster.engine.judged import Judged
-from faucet_dagster.engine.target import Target
+from faucet_dagster.engine.state import store
 from faucet_dagster.guardrails.masking.page import MaskedPage
 from tests.workspace import end, masks, quality
 

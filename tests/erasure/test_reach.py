@@ -4,7 +4,7 @@ import pytest
 
 from faucet_dagster import inspect_dlq, replay_dlq
 from faucet_dagster.ledger.tables.quality import QualityResult
-from faucet_dagster.project.tracing import import_lineage
+from faucet_dagster.project.graph.tracing import import_lineage
 from tests.erasure.desk import ANN, PEOPLE, SUBJECT, detail, statuses, unsettled
 from tests.workspace import end, masks, quality
 
@@ -109,7 +109,7 @@ def test_the_persons_key_leaves_the_ledgers_samples(desk):
 
 
 def test_a_store_waits_for_its_pipelines_run(desk, monkeypatch):
-    monkeypatch.setattr("faucet_dagster.engine.store.LOCK_WAIT_SECS", 0)
+    monkeypatch.setattr("faucet_dagster.engine.state.store.LOCK_WAIT_SECS", 0)
     desk.simple(dlq=None)
     request = desk.approved()
     with desk.pipeline().store.locked():

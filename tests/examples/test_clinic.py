@@ -14,7 +14,7 @@ import pytest
 from faucet_dagster import build_definitions, guarded
 from faucet_dagster.impact.asking import decide_impact
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.tracing import import_lineage, known_jobs
+from faucet_dagster.project.graph.tracing import import_lineage, known_jobs
 
 pytestmark = pytest.mark.slow
 CLINIC = Path(__file__).parents[2] / "examples" / "clinic"

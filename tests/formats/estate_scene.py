@@ -17,7 +17,7 @@ from faucet_dagster.costs.reads import import_reads
 from faucet_dagster.impact.datahub.plans import decide_plan, plan_datahub
 from faucet_dagster.impact.datahub.writing import apply_plan
 from faucet_dagster.ledger.ledger import Ledger
-from faucet_dagster.project.datahub import import_datahub
+from faucet_dagster.project.graph.datahub import import_datahub
 from tests.assets.deployment import Deployment
 from tests.formats.pipelines_scene import keep_of_home
 from tests.workspace import end, masks, quality

@@ -26,17 +26,17 @@ FIXTURES = {
     "connectors/tables/loads.py": "sqlite/.out.sqlite.*_q.ready",
     "connectors/writing/desk.py": "s3/server/.dlq.jsonl.faucet-commits/*.ready",
     "connectors/writing/notes.py": "jsonl/.out.jsonl.faucet",
-    "engine/keeping_postgres.py": "shared-postgres/server.sql",
+    "engine/state/keeping_postgres.py": "shared-postgres/server.sql",
     "engine/quarantine/envelope.py": "pipelines/dlq/orders.jsonl",
     "engine/report.py": "pipelines/report.json",
-    "engine/state.py": "pipelines/.faucet/pipelines/published/journal.json",
+    "engine/state/models.py": "pipelines/.faucet/pipelines/published/journal.json",
     "impact/certificate.py": "estate/certificate.json",
     "ledger/drift_rows.py": "estate/.faucet/pipelines/visits/seen.json",
     "ledger/row.py": "estate/.faucet/ledger/catalog.db",
     "lineage/evidence.py": "estate/.faucet/ledger/faucet/lineage_evidence/data/*",
     "lineage/replay.py": "estate/.faucet/replays/*",
     "metrics/store.py": "estate/.faucet/metrics.sqlite",
-    "project/suppression_list.py": "estate/.faucet/erased.json",
+    "project/suppression/erased_list.py": "estate/.faucet/erased.json",
 }
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from faucet_dagster import accept_drift, inspect_dlq
-from faucet_dagster.project.running import committed_state
+from faucet_dagster.project.runs.running import committed_state
 from tests.formats.target_scenes import TARGETS, shared_state
 
 QUICK = ("jsonl", "sqlite", "duckdb", "iceberg", "hive")

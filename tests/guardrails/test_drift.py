@@ -5,7 +5,7 @@ from decimal import Decimal
 import duckdb
 import pytest
 
-from faucet_dagster.project.running import accept_drift
+from faucet_dagster.project.runs.running import accept_drift
 from tests.guardrails.cases import column, contract, drift, every_format, feed, load, nested_formats, rejected
 from tests.workspace import end, masks
 

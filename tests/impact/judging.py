@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from faucet_dagster.impact.decisions import impact_of
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.tracing import import_lineage
+from faucet_dagster.project.graph.tracing import import_lineage
 from tests.impact.random_queries import NAMES, Queries
 from tests.impact.random_scripts import script, typed
 

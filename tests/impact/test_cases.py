@@ -13,7 +13,7 @@ from faucet_dagster.impact.holds import Docket
 from faucet_dagster.impact.review import close_case, recheck_case
 from faucet_dagster.ledger.tables.cases import CaseEvent
 from faucet_dagster.ledger.tables.observations import Level, Observation
-from faucet_dagster.project.tracing import import_lineage
+from faucet_dagster.project.graph.tracing import import_lineage
 from tests.impact.estates import BAD, GOOD, WARNS, Visits
 from tests.workspace import end, quality
 

@@ -12,8 +12,8 @@ from faucet_dagster.core.errors import ConfigError, RunError
 from faucet_dagster.impact.datahub.plans import decide_plan, plan_datahub
 from faucet_dagster.impact.datahub.writing import apply_plan, undo_closed
 from faucet_dagster.project import approvals
-from faucet_dagster.project.datahub import import_datahub
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.graph.datahub import import_datahub
 from tests.lineage.datahub.stand_in import STAMP, TOKEN, aspects, serving, urn
 from tests.workspace import COMMAND
 

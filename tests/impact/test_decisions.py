@@ -5,7 +5,7 @@ import pytest
 from faucet_dagster import ConfigError
 from faucet_dagster.impact.asking import decide_impact
 from faucet_dagster.lineage.evidence import Gap
-from faucet_dagster.project.tracing import trace_column
+from faucet_dagster.project.graph.tracing import trace_column
 from tests.impact.lineage import Lineage
 from tests.workspace import end, masks, quality
 

@@ -12,7 +12,7 @@ from faucet_dagster.impact.holds import Consumer, Docket
 from faucet_dagster.impact.holds_record import held
 from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.lineage.evidence import Derivation, Edge, Evidence, Flow, Gap
-from faucet_dagster.project.tracing import add_evidence
+from faucet_dagster.project.graph.tracing import add_evidence
 from tests.impact.estates import BAD, GOOD, WARNS, Visits
 from tests.workspace import quality
 

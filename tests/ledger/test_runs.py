@@ -6,14 +6,14 @@ import socket
 import pytest
 
 from faucet_dagster.core.errors import RunError
-from faucet_dagster.engine.review import EnvelopeFilter
+from faucet_dagster.engine.replay.review import EnvelopeFilter
 from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.ledger.tables.drift import DriftEvent
 from faucet_dagster.ledger.tables.events import LineageEvent
 from faucet_dagster.ledger.tables.runs import RunRow
 from faucet_dagster.project import flushing
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.running import discard_dlq, replay_dlq
+from faucet_dagster.project.runs.running import discard_dlq, replay_dlq
 from tests.ledger.ledgers import ask, invoke, locked
 from tests.workspace import KEY, masks, quality
 

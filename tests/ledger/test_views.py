@@ -4,7 +4,7 @@ import pytest
 
 from faucet_dagster.ledger.tables.observations import Level, Observation
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.tracing import import_lineage
+from faucet_dagster.project.graph.tracing import import_lineage
 from tests.ledger.ledgers import NOON, ask
 from tests.workspace import masks
 

@@ -6,7 +6,7 @@ import pytest
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.lineage import replay
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.forwarding import replay_lineage
+from faucet_dagster.project.graph.forwarding import replay_lineage
 from tests.ledger.ledgers import invoke
 from tests.workspace import masks, quality
 

@@ -8,8 +8,8 @@ import yaml
 from faucet_dagster.engine.run import run
 from faucet_dagster.metrics.monitored import record_monitoring
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.jobs import job_of
-from faucet_dagster.project.metering import forget, metrics_observer, push_dataset
+from faucet_dagster.project.runs.jobs import job_of
+from faucet_dagster.project.runs.metering import forget, metrics_observer, push_dataset
 from tests.engine.shared_state import state_block  # noqa: F401
 from tests.metrics.programs import fetched, free_address, pushgateway
 from tests.metrics.rows import observed

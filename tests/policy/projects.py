@@ -12,7 +12,7 @@ from faucet_dagster.core.errors import FaucetError
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.lineage.evidence import Column, Derivation, Description, Edge, Evidence, Extent, Flow
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.tracing import add_evidence
+from faucet_dagster.project.graph.tracing import add_evidence
 
 POLICY = {
     "version": 7,

@@ -12,8 +12,8 @@ from faucet_dagster.erasure.work import plan_erasure
 from faucet_dagster.monitors.watch import monitor
 from faucet_dagster.policy.reading import read_dataset
 from faucet_dagster.policy.scanning import scan_stores
-from faucet_dagster.project.attributing import work_tag
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.runs.attributing import work_tag
 from faucet_dagster.project.stores import DataStore
 from tests.connectors.targets import Target
 from tests.workspace import end, quality

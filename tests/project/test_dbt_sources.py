@@ -4,8 +4,8 @@ from typer.testing import CliRunner
 
 from faucet_dagster.cli import app
 from faucet_dagster.core.errors import ConfigError
-from faucet_dagster.project.dbt_sources import dbt_sources
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.graph.dbt_sources import dbt_sources
 from tests.workspace import end
 
 

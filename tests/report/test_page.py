@@ -12,7 +12,7 @@ from faucet_dagster.costs.billing import report_costs
 from faucet_dagster.impact.decisions import impact_of
 from faucet_dagster.lineage.evidence import Derivation, Edge, Evidence, Flow, Gap
 from faucet_dagster.lineage.graph.graph import Field
-from faucet_dagster.project.tracing import add_evidence
+from faucet_dagster.project.graph.tracing import add_evidence
 from faucet_dagster.report.page import write_report
 from tests.impact.lineage import Lineage
 from tests.workspace import end, masks, quality

@@ -22,7 +22,7 @@ from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.guardrails.contract.versions import refuse_breaking_change
 from faucet_dagster.project.config import PipelineConfig
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.running import committed_state
+from faucet_dagster.project.runs.running import committed_state
 
 Role = Literal["source", "sink", "dlq"]
 ROLES: tuple[Role, ...] = ("source", "sink", "dlq")

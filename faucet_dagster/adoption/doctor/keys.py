@@ -8,13 +8,13 @@ from faucet_dagster.adoption.doctor.findings import PROJECT, Finding, Level
 from faucet_dagster.connectors.protocol import WriteMode
 from faucet_dagster.core.errors import ConfigError, Place
 from faucet_dagster.engine.memory import key_fingerprint
-from faucet_dagster.engine.state import State
+from faucet_dagster.engine.state.models import State
 from faucet_dagster.guardrails.masking.actions import fingerprint
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.secrets import Secrets, texts_in
-from faucet_dagster.project.suppression_list import list_for_a_load, refuse_other_key
-from faucet_dagster.project.variables import env_file, variables_in
+from faucet_dagster.project.settings.secrets import Secrets, texts_in
+from faucet_dagster.project.settings.variables import env_file, variables_in
+from faucet_dagster.project.suppression.erased_list import list_for_a_load, refuse_other_key
 
 MIN_KEY_LENGTH = 16
 _MIN_DISTINCT = 6

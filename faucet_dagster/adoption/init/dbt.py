@@ -13,8 +13,8 @@ from faucet_dagster.adoption.init.spelling import flow
 from faucet_dagster.adoption.init.writing import create, template, text_of
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.core.home import PROJECT_FILE
-from faucet_dagster.project.dbt_sources import DbtSources, dbt_sources
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.graph.dbt_sources import DbtSources, dbt_sources
 from faucet_dagster.project.stores import DataStore, Role, stores_of
 
 _ASSETS = "defs/dbt_models.py"

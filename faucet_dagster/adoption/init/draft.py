@@ -26,8 +26,8 @@ from faucet_dagster.connectors.web.address import is_web
 from faucet_dagster.core.errors import ConfigError, RunError, as_faucet_error
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.guardrails.masking.presence import refuse_personal_names
-from faucet_dagster.project.secrets import Secrets
-from faucet_dagster.project.variables import variable
+from faucet_dagster.project.settings.secrets import Secrets
+from faucet_dagster.project.settings.variables import variable
 
 
 @dataclass(frozen=True)

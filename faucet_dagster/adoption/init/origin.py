@@ -12,7 +12,7 @@ from faucet_dagster.adoption.init.credentials import is_opaque
 from faucet_dagster.connectors.config import SourceBlock
 from faucet_dagster.connectors.protocol import Source, SourceConfig
 from faucet_dagster.core.errors import Place
-from faucet_dagster.project.validation import validated
+from faucet_dagster.project.settings.validation import validated
 
 _LONGEST_NAME = 48
 

@@ -7,7 +7,7 @@ from faucet_dagster.adoption.plan.result import Area, Change, CheckChange, Count
 from faucet_dagster.connectors.protocol import WriteMode
 from faucet_dagster.core.names import FieldPath, fold, fold_path
 from faucet_dagster.core.types import DeclaredType
-from faucet_dagster.engine.outline import CheckOutline, ColumnOutline, Outline
+from faucet_dagster.engine.state.outline import CheckOutline, ColumnOutline, Outline
 from faucet_dagster.guardrails.contract.config import ContractConfig
 from faucet_dagster.guardrails.contract.versions import differences, keeps_type
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.project.loading import pipelines_in
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.setting import Setting
+from faucet_dagster.project.settings.setting import Setting
+from faucet_dagster.project.settings.yaml_file import MAX_BYTES, YamlFile
 from faucet_dagster.project.shared import Project
-from faucet_dagster.project.yaml_file import MAX_BYTES, YamlFile
 
 
 def earlier_pipelines(pipeline: Pipeline, against: str | os.PathLike[str]) -> list[Pipeline]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from faucet_dagster.adoption.plan.comparing import Pair
 from faucet_dagster.adoption.plan.result import Area, Change
 from faucet_dagster.core.names import fold
-from faucet_dagster.engine.outline import ColumnOutline, MaskingOutline
+from faucet_dagster.engine.state.outline import ColumnOutline, MaskingOutline
 from faucet_dagster.guardrails.masking.actions import NO_KEY
 from faucet_dagster.guardrails.masking.config import Action, Mask
 

@@ -10,13 +10,13 @@ from faucet_dagster.adoption.plan.result import NextRun, Outcome
 from faucet_dagster.adoption.plan.sketching import named_inputs, remembered_inputs, sketched
 from faucet_dagster.adoption.plan.trials import Trial
 from faucet_dagster.core.errors import ConfigError, FaucetError
-from faucet_dagster.engine.outline import Outline
-from faucet_dagster.engine.state import State
+from faucet_dagster.engine.state.models import State
+from faucet_dagster.engine.state.outline import Outline
 from faucet_dagster.guardrails.contract.config import ContractConfig
 from faucet_dagster.guardrails.contract.versions import refuse_breaking_change
 from faucet_dagster.guardrails.drift.finding import Drift
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.running import committed_state
+from faucet_dagster.project.runs.running import committed_state
 
 _UNTRIED = Trial(NextRun(Outcome.UNKNOWN))
 

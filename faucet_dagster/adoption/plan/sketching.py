@@ -11,8 +11,8 @@ from faucet_dagster.core.sql.evaluate import SqlSession
 from faucet_dagster.core.types import DeclaredType, changed_at, kind
 from faucet_dagster.engine.coherence import declared_key, named_columns
 from faucet_dagster.engine.config import EngineConfig
-from faucet_dagster.engine.outline import Outline
-from faucet_dagster.engine.state import State
+from faucet_dagster.engine.state.models import State
+from faucet_dagster.engine.state.outline import Outline
 from faucet_dagster.guardrails.check import OnFailure
 from faucet_dagster.guardrails.masking.coverage import Coverage
 from faucet_dagster.project.pipeline import Pipeline

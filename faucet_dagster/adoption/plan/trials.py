@@ -18,16 +18,16 @@ from faucet_dagster.engine.attempt import Attempt
 from faucet_dagster.engine.coherence import declared_key
 from faucet_dagster.engine.config import EngineConfig
 from faucet_dagster.engine.job import Ends, Job
-from faucet_dagster.engine.outline import Outline
 from faucet_dagster.engine.record import Record
 from faucet_dagster.engine.report import Run
-from faucet_dagster.engine.state import State
-from faucet_dagster.engine.store import Store
+from faucet_dagster.engine.state.models import State
+from faucet_dagster.engine.state.outline import Outline
+from faucet_dagster.engine.state.store import Store
 from faucet_dagster.guardrails.drift.config import OnDrift
 from faucet_dagster.guardrails.drift.finding import Drift
 from faucet_dagster.guardrails.quality.config import RUN_RULES
-from faucet_dagster.project.jobs import job_of
 from faucet_dagster.project.pipeline import Pipeline
+from faucet_dagster.project.runs.jobs import job_of
 
 if TYPE_CHECKING:
     from faucet_dagster.guardrails.suppress.stage import Erased

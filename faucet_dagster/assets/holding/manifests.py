@@ -15,9 +15,9 @@ from faucet_dagster.assets.holding.deployed import MANIFEST, Deployed, built_man
 from faucet_dagster.assets.holding.wrapping import AssetGraph, assets_in_run
 from faucet_dagster.lineage.evidence import Evidence
 from faucet_dagster.lineage.graph.archive import current_evidence
-from faucet_dagster.project.dbt import manifests_of
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.tracing import add_evidence, known_jobs
+from faucet_dagster.project.graph.dbt import manifests_of
+from faucet_dagster.project.graph.tracing import add_evidence, known_jobs
 
 
 def import_changed(estate: Estate, assets: AssetGraph) -> list[Deployed]:

@@ -16,7 +16,7 @@ from faucet_dagster.erasure.reach import Reached
 from faucet_dagster.erasure.searches import search_of
 from faucet_dagster.guardrails.suppress.cells import is_among
 from faucet_dagster.project.blocks.erasure import OnErase
-from faucet_dagster.project.running import committed_state
+from faucet_dagster.project.runs.running import committed_state
 from faucet_dagster.project.stores import Role
 
 SAMPLES = "ledger:samples"

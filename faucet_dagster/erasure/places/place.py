@@ -10,7 +10,7 @@ from faucet_dagster.core.attribution import WorkTag
 from faucet_dagster.erasure.reach import Reach
 from faucet_dagster.erasure.status import Status
 from faucet_dagster.guardrails.suppress.people import People
-from faucet_dagster.project.attributing import store_tag
+from faucet_dagster.project.runs.attributing import store_tag
 from faucet_dagster.project.stores import DataStore
 
 

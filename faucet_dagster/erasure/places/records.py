@@ -15,8 +15,8 @@ from faucet_dagster.erasure.status import Status
 from faucet_dagster.ledger.tables.erasure import Suppression
 from faucet_dagster.ledger.tables.quality import QualityResult
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.running import committed_state
-from faucet_dagster.project.suppression_list import has_ledger_elsewhere, stored_list
+from faucet_dagster.project.runs.running import committed_state
+from faucet_dagster.project.suppression.erased_list import has_ledger_elsewhere, stored_list
 
 _IDS = "sample_failure_ids"
 _SAMPLED = ("table_namespace", "table_name", "sample_kind", "sample_columns", _IDS)

@@ -15,7 +15,7 @@ from faucet_dagster.connectors.removing.removal import HIDES_ROWS, VIEW, History
 from faucet_dagster.core.errors import FaucetError
 from faucet_dagster.engine.job import Job
 from faucet_dagster.engine.quarantine.standing import Closure
-from faucet_dagster.engine.retention import empty_envelopes
+from faucet_dagster.engine.replay.retention import empty_envelopes
 from faucet_dagster.erasure.ages import older_than
 from faucet_dagster.erasure.places.place import Action, Finding, Place
 from faucet_dagster.erasure.reach import Reached

@@ -15,8 +15,8 @@ from faucet_dagster.lineage.datahub.marks import Mark
 from faucet_dagster.lineage.graph.graph import ColumnGraph
 from faucet_dagster.project.approvals import Proposal, decide, standing
 from faucet_dagster.project.blocks.datahub import Address
-from faucet_dagster.project.datahub import written_settings
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.graph.datahub import written_settings
 
 MAX_NOTE = 500
 _ID_LENGTH = 12

@@ -17,8 +17,8 @@ from faucet_dagster.ledger.tables.datahub import DataHubChange
 from faucet_dagster.lineage.datahub import marks
 from faucet_dagster.lineage.datahub.client import DataHub
 from faucet_dagster.lineage.datahub.marks import Mark
-from faucet_dagster.project.datahub import connect, settings
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.graph.datahub import connect, settings
 
 _Held = dict[tuple[str, Mark], DataHubChange]
 """The last row of each mark that a case has on an asset, or may have."""

@@ -9,8 +9,8 @@ from faucet_dagster.guardrails.quality.config import RUN_RULES, UNIQUE_RULES, Ch
 from faucet_dagster.guardrails.quality.meaning import subjects
 from faucet_dagster.project.odcs.entries import Shortfall, made, text
 from faucet_dagster.project.odcs.surroundings import Surroundings
-from faucet_dagster.project.setting import Setting
-from faucet_dagster.project.validation import validated
+from faucet_dagster.project.settings.setting import Setting
+from faucet_dagster.project.settings.validation import validated
 
 _SEE_NO_VALUE = ("not_null", "max_null_rate", "sql")
 

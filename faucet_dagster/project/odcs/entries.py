@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from faucet_dagster.core.errors import nearest
-from faucet_dagster.project.setting import Setting
+from faucet_dagster.project.settings.setting import Setting
 
 OURS = "faucet-dagster"
 """Our name as the engine of a custom rule, and as a custom property."""

@@ -12,7 +12,7 @@ from faucet_dagster.guardrails.contract.formats import TextFormat
 from faucet_dagster.guardrails.patterns import valid_pattern
 from faucet_dagster.project.odcs.entries import Shortfall, choice, flag, made, number, text
 from faucet_dagster.project.odcs.types import INTEGER_FORMATS, LOGICAL_TYPES, Typed, of_integer_format, of_physical
-from faucet_dagster.project.setting import Setting
+from faucet_dagster.project.settings.setting import Setting
 
 Terms = dict[str, Setting]
 """By the keys of a contract field."""

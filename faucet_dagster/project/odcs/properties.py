@@ -17,8 +17,8 @@ from faucet_dagster.project.odcs.entries import flag, listed, made, needed, numb
 from faucet_dagster.project.odcs.options import Terms, terms_of
 from faucet_dagster.project.odcs.quality import add_rule, allowed_values
 from faucet_dagster.project.odcs.tags import tags_of
-from faucet_dagster.project.setting import Setting
-from faucet_dagster.project.validation import validated
+from faucet_dagster.project.settings.setting import Setting
+from faucet_dagster.project.settings.validation import validated
 
 DESCRIPTIVE = ("id", "description", "businessName", "authoritativeDefinitions", "customProperties")
 NO_RELATIONSHIPS = "a run sees one table, so it cannot look a key up in another. Test it in the warehouse."

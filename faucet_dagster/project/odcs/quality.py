@@ -12,7 +12,7 @@ from faucet_dagster.project.odcs.checks import Checks
 from faucet_dagster.project.odcs.counting import row_condition
 from faucet_dagster.project.odcs.entries import OURS, as_number, listed, made, number, ours, text
 from faucet_dagster.project.odcs.options import is_usable
-from faucet_dagster.project.setting import Setting
+from faucet_dagster.project.settings.setting import Setting
 
 DIMENSIONS = {
     **dict.fromkeys(("conformity", "cf", "accuracy", "ac"), "validity"),

@@ -29,9 +29,9 @@ from faucet_dagster.project.odcs.quality import add_rule
 from faucet_dagster.project.odcs.service_levels import staleness_limits
 from faucet_dagster.project.odcs.surroundings import Surroundings
 from faucet_dagster.project.odcs.tags import is_personal
-from faucet_dagster.project.secrets import texts_in
-from faucet_dagster.project.setting import Setting
-from faucet_dagster.project.yaml_file import YamlFile, read_text
+from faucet_dagster.project.settings.secrets import texts_in
+from faucet_dagster.project.settings.setting import Setting
+from faucet_dagster.project.settings.yaml_file import YamlFile, read_text
 
 _MOST_NAMED = 20
 _ESCAPE = re.compile(r"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)

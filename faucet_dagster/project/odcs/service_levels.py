@@ -5,7 +5,7 @@ from decimal import ROUND_CEILING
 
 from faucet_dagster.core.names import fold
 from faucet_dagster.project.odcs.entries import Shortfall, as_number, listed, made, needed, number, text
-from faucet_dagster.project.setting import Setting
+from faucet_dagster.project.settings.setting import Setting
 
 UNITS = {"d": 86_400, "h": 3600, "min": 60, "s": 1}
 _SECONDS = {

@@ -3,7 +3,7 @@
 from faucet_dagster.core.names import FieldPath, dotted, fold, words
 from faucet_dagster.project.odcs.checks import Checks
 from faucet_dagster.project.odcs.entries import listed, text
-from faucet_dagster.project.setting import Setting
+from faucet_dagster.project.settings.setting import Setting
 
 _PERSONAL = {"pii", "personal", "phi", "pci", "sensitive", "restricted", "confidential"}
 

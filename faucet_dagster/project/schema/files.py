@@ -24,7 +24,7 @@ from faucet_dagster.project.schema.shapes import (
     or_null,
     reference,
 )
-from faucet_dagster.project.typed import connector_name
+from faucet_dagster.project.settings.typed import connector_name
 
 _ENDS: dict[str, type[SourceBlock | SinkBlock]] = {"source": SourceBlock, "sink": SinkBlock, "dlq": DlqBlock}
 _CONNECTION = {"description": "A connection of `faucet.yaml`, in place of `type`.", **or_null(TEXT)}

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from faucet_dagster.adoption.init.project import create_project
 from faucet_dagster.cli import app
-from faucet_dagster.project.variables import variables_in
+from faucet_dagster.project.settings.variables import variables_in
 
 PEOPLE = "id,email\n1,ann@example.com\n"
 

@@ -6,7 +6,7 @@ import pytest
 from faucet_dagster import ConfigError, governed_asset, guarded
 from faucet_dagster.impact.asking import decide_impact
 from faucet_dagster.ledger.tables.cases import CaseEvent, HoldEvent
-from faucet_dagster.project.tracing import import_lineage
+from faucet_dagster.project.graph.tracing import import_lineage
 from tests.assets.deployment import failure
 from tests.impact.estates import BAD, GOOD
 from tests.workspace import quality

@@ -7,8 +7,8 @@ from faucet_dagster.impact.datahub.writing import apply_plan
 from faucet_dagster.impact.holds_record import standing_holds
 from faucet_dagster.impact.review import review_hold
 from faucet_dagster.ledger.tables.cases import CaseEvent
-from faucet_dagster.project.datahub import import_datahub
-from faucet_dagster.project.tracing import known_jobs
+from faucet_dagster.project.graph.datahub import import_datahub
+from faucet_dagster.project.graph.tracing import known_jobs
 from tests.impact.estates import BAD, GOOD
 from tests.lineage.datahub.stand_in import serving, urn
 

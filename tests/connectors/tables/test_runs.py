@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from faucet_dagster.project.running import inspect_dlq
+from faucet_dagster.project.runs.running import inspect_dlq
 from tests.connectors.tables.databases import execute
 from tests.workspace import quality
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings, strategies as st
 
 from faucet_dagster import ConfigError, replay_dlq
 from faucet_dagster.engine.increments import cursor
-from faucet_dagster.project.running import committed_state
+from faucet_dagster.project.runs.running import committed_state
 from tests.workspace import Workspace, end, masks, quality
 
 TABLE = end("duckdb", path="out.duckdb", table="t", write_mode="append")

@@ -1,6 +1,6 @@
 import pytest
 
-from faucet_dagster.project.running import accept_drift
+from faucet_dagster.project.runs.running import accept_drift
 from tests.guardrails.cases import declassified, drift, every_format, feed, hashed, load, nested_formats, refusal
 from tests.workspace import KEY, end, masks
 

@@ -3,8 +3,8 @@ from typer.testing import CliRunner
 
 from faucet_dagster.cli import app
 from faucet_dagster.core.errors import ConfigError
-from faucet_dagster.project.datahub import import_datahub
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.graph.datahub import import_datahub
 from tests.lineage.datahub.stand_in import TOKEN, serving, urn
 from tests.lineage.importing.estates import imported, node, reason, verdicts
 

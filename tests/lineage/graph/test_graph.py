@@ -7,7 +7,7 @@ import pytest
 from faucet_dagster import ConfigError
 from faucet_dagster.core.identity import identity, parse_dataset
 from faucet_dagster.lineage.evidence import Gap
-from faucet_dagster.project.tracing import forget_jobs, import_lineage, known_jobs
+from faucet_dagster.project.graph.tracing import forget_jobs, import_lineage, known_jobs
 from tests.impact.lineage import Lineage
 
 TABLE = "create table raw.t (x int, y int);"

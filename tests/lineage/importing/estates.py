@@ -4,7 +4,7 @@ from faucet_dagster.impact.asking import decide_impact
 from faucet_dagster.lineage.graph.archive import current_evidence
 from faucet_dagster.lineage.importing.files import evidence_in
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.tracing import add_evidence
+from faucet_dagster.project.graph.tracing import add_evidence
 
 
 def imported(folder, *paths):

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import pytest
 
 from faucet_dagster.core.errors import ConfigError
-from faucet_dagster.project.dbt import manifests_of
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.tracing import import_lineage
+from faucet_dagster.project.graph.dbt import manifests_of
+from faucet_dagster.project.graph.tracing import import_lineage
 from tests.lineage.importing.estates import node, reason, verdicts
 
 SOURCE, AMOUNT = "source.shop.landing.visits", "db.raw.visits.amount"

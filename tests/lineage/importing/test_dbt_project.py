@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from faucet_dagster.project.dbt_sources import dbt_sources
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.graph.dbt_sources import dbt_sources
 from tests.lineage.importing.estates import imported, node, verdicts
 from tests.workspace import Workspace, end
 

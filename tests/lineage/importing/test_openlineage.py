@@ -7,7 +7,7 @@ import pytest
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.lineage.importing.openlineage import event_evidence
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.tracing import known_jobs, trace_column
+from faucet_dagster.project.graph.tracing import known_jobs, trace_column
 from tests.lineage.importing.estates import imported, node, reason, verdicts
 from tests.workspace import quality
 

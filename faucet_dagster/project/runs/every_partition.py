@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.engine.commit import Commits
-from faucet_dagster.engine.replay import IDS_SHOWN, LeftOpen, ReplayReport
-from faucet_dagster.engine.review import Discarded, Group, Inspection
-from faucet_dagster.project.jobs import explained, job_of
+from faucet_dagster.engine.replay.replaying import IDS_SHOWN, LeftOpen, ReplayReport
+from faucet_dagster.engine.replay.review import Discarded, Group, Inspection
 from faucet_dagster.project.pipeline import Pipeline
+from faucet_dagster.project.runs.jobs import explained, job_of
 
 _Item = TypeVar("_Item")
 

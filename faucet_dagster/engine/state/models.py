@@ -10,8 +10,8 @@ from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.names import FieldPath
 from faucet_dagster.core.stored import Stored, StoredSchema, read_schema, spelt_schema
 from faucet_dagster.engine.increments.bookmark import Bookmark
-from faucet_dagster.engine.outline import Outline
 from faucet_dagster.engine.quarantine.standing import Standing
+from faucet_dagster.engine.state.outline import Outline
 from faucet_dagster.guardrails.contract.config import ContractConfig
 from faucet_dagster.guardrails.drift.finding import Drift
 from faucet_dagster.guardrails.types.accepted import AcceptedSchema

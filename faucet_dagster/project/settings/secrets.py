@@ -8,7 +8,7 @@ from typing import Any
 
 from faucet_dagster.core.config import SECRET_REFERENCE
 from faucet_dagster.core.errors import ConfigError, Place, os_failure
-from faucet_dagster.project.variables import variable
+from faucet_dagster.project.settings.variables import variable
 
 MAX_FILE_BYTES = 1_000_000
 _MIN_HIDDEN_LENGTH = 4

@@ -17,13 +17,13 @@ from faucet_dagster.core.types import kind
 from faucet_dagster.core.values.arrays import flags
 from faucet_dagster.core.values.form import Form
 from faucet_dagster.core.values.json_text import is_object, unquote
+from faucet_dagster.engine.input.reading import Reading, read_input
 from faucet_dagster.engine.job import Job
 from faucet_dagster.engine.memory import key_fingerprint
 from faucet_dagster.engine.quarantine.payloads import by_vintage, fields_of, restored, widened
 from faucet_dagster.engine.quarantine.vintage import Vintage, check_digest
-from faucet_dagster.engine.reading import Reading, read_input
 from faucet_dagster.engine.stages import Stages, bind_stages
-from faucet_dagster.engine.state import State
+from faucet_dagster.engine.state.models import State
 from faucet_dagster.guardrails.check import OnFailure
 from faucet_dagster.guardrails.drift.config import OnDrift
 from faucet_dagster.guardrails.masking.actions import REDACTED

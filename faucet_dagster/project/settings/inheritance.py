@@ -1,7 +1,7 @@
 """How one layer of settings goes over another: mappings merge, rules add up, and all else replaces."""
 
 from faucet_dagster.core.errors import Place
-from faucet_dagster.project.setting import Setting
+from faucet_dagster.project.settings.setting import Setting
 
 ENDS = ("source", "sink", "dlq")
 

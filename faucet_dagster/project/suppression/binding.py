@@ -13,8 +13,8 @@ from faucet_dagster.guardrails.suppress.stage import Erased
 from faucet_dagster.project.blocks.erasure import DatasetErasure
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.suppression_list import SuppressionList, erasure_key, refuse_other_key
-from faucet_dagster.project.suppression_names import declarations_of, keeps_rows
+from faucet_dagster.project.suppression.datasets import declarations_of, keeps_rows
+from faucet_dagster.project.suppression.erased_list import SuppressionList, erasure_key, refuse_other_key
 
 
 def erased_for(pipeline: Pipeline, ends: Ends, listed: SuppressionList) -> Erased | None:

@@ -11,7 +11,7 @@ from faucet_dagster.core.errors import ConfigError, FaucetError, RunError
 from faucet_dagster.core.patience import answer_within
 from faucet_dagster.ledger.tables.erasure import Suppression
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.secrets import Secrets
+from faucet_dagster.project.settings.secrets import Secrets
 from faucet_dagster.project.state_place import shared_state
 
 VERSION = 1

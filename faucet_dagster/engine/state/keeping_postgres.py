@@ -15,7 +15,7 @@ from faucet_dagster.connectors.systems.postgres.address import Address
 from faucet_dagster.connectors.tables.session import VALUE
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.names import quoted
-from faucet_dagster.engine.keeping import Owner
+from faucet_dagster.engine.state.keeping import Owner
 
 if TYPE_CHECKING:
     from faucet_dagster.connectors.systems.postgres.connection import Connection

@@ -6,25 +6,26 @@ from dataclasses import replace
 
 from faucet_dagster.core.attribution import tagged
 from faucet_dagster.core.errors import ConfigError, FaucetError
-from faucet_dagster.engine import accept, review
+from faucet_dagster.engine import accept
 from faucet_dagster.engine.commit import Commits
-from faucet_dagster.engine.replay import ReplayReport
+from faucet_dagster.engine.replay import review
+from faucet_dagster.engine.replay.replaying import ReplayReport
+from faucet_dagster.engine.replay.review import Discarded, EnvelopeFilter, Inspection
 from faucet_dagster.engine.report import Observer, RunReport
-from faucet_dagster.engine.review import Discarded, EnvelopeFilter, Inspection
 from faucet_dagster.engine.run import run, run_replay
-from faucet_dagster.engine.state import State
+from faucet_dagster.engine.state.models import State
 from faucet_dagster.guardrails.drift.finding import Drift
 from faucet_dagster.lineage.graph.runs import GraphObserver
 from faucet_dagster.lineage.observer import LineageObserver
-from faucet_dagster.project import every_partition
 from faucet_dagster.project.approvals import current_user
-from faucet_dagster.project.attributing import work_tag
 from faucet_dagster.project.config import PipelineConfig
 from faucet_dagster.project.flushing import flush_if_due
-from faucet_dagster.project.jobs import explained, job_of
-from faucet_dagster.project.metering import metrics_observer
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.recording import ledger_observer, record_decision
+from faucet_dagster.project.runs import every_partition
+from faucet_dagster.project.runs.attributing import work_tag
+from faucet_dagster.project.runs.jobs import explained, job_of
+from faucet_dagster.project.runs.metering import metrics_observer
+from faucet_dagster.project.runs.recording import ledger_observer, record_decision
 
 _ALL = EnvelopeFilter()
 _log = logging.getLogger("faucet_dagster")

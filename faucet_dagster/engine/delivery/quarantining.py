@@ -12,7 +12,7 @@ from faucet_dagster.connectors.protocol import Staging
 from faucet_dagster.core.errors import RunError, located
 from faucet_dagster.core.page import Reason
 from faucet_dagster.core.values.spell import to_json
-from faucet_dagster.engine.good_rows import Placed
+from faucet_dagster.engine.delivery.good_rows import Placed
 from faucet_dagster.engine.judged import Judged
 from faucet_dagster.engine.quarantine.envelope import Envelopes, as_dicts, with_json
 from faucet_dagster.guardrails.types.stage import Records

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from faucet_dagster.core.errors import ConfigError, Place
-from faucet_dagster.project.yaml_file import YamlFile
+from faucet_dagster.project.settings.yaml_file import YamlFile
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,11 +17,11 @@ from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.names import path_below
 from faucet_dagster.core.types import kind, type_at
 from faucet_dagster.core.values.convert import convert
-from faucet_dagster.engine.delivery import Delivery, Nowhere
-from faucet_dagster.engine.good_rows import GoodRows
-from faucet_dagster.engine.quarantining import Quarantine
+from faucet_dagster.engine.delivery.good_rows import GoodRows
+from faucet_dagster.engine.delivery.quarantining import Quarantine
+from faucet_dagster.engine.delivery.staging import Delivery, Nowhere
+from faucet_dagster.engine.delivery.target import Target
 from faucet_dagster.engine.stages import Stages
-from faucet_dagster.engine.target import Target
 from faucet_dagster.guardrails.quality.config import UNIQUE_RULES, CheckConfig
 
 

@@ -12,9 +12,9 @@ from faucet_dagster.core.batch import CameAs
 from faucet_dagster.core.errors import RunError, located
 from faucet_dagster.core.values.arrays import only
 from faucet_dagster.core.values.convert import convert
-from faucet_dagster.engine.good_rows import GoodRows, Placed
+from faucet_dagster.engine.delivery.good_rows import GoodRows, Placed
+from faucet_dagster.engine.delivery.quarantining import Quarantine
 from faucet_dagster.engine.judged import Judged
-from faucet_dagster.engine.quarantining import Quarantine
 from faucet_dagster.guardrails.types.stage import Records
 
 

@@ -12,8 +12,8 @@ from faucet_dagster.core.names import FieldPath, fold, starts_with
 from faucet_dagster.core.types import NESTED, kind, nested_fields, type_at
 from faucet_dagster.engine.coherence import named_columns
 from faucet_dagster.engine.config import EngineConfig
-from faucet_dagster.engine.needs import needs
-from faucet_dagster.engine.state import State
+from faucet_dagster.engine.input.needs import needs
+from faucet_dagster.engine.state.models import State
 from faucet_dagster.guardrails.drift.compare import Change, changes
 from faucet_dagster.guardrails.drift.policy import Ruling, rule_on_drift
 from faucet_dagster.guardrails.masking.coverage import Coverage

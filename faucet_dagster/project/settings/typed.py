@@ -16,7 +16,7 @@ from faucet_dagster.connectors.registry import Role, config_class
 from faucet_dagster.core.config import Unquoted
 from faucet_dagster.core.errors import ConfigError, Place, nearest
 from faucet_dagster.engine.config import DlqBlock
-from faucet_dagster.project.yaml_file import MAX_DEPTH, YamlFile
+from faucet_dagster.project.settings.yaml_file import MAX_DEPTH, YamlFile
 
 _PACKAGE = __name__.partition(".")[0]
 

@@ -8,9 +8,9 @@ from faucet_dagster.core.errors import as_faucet_error
 from faucet_dagster.engine.job import Ends, Job, OnePartition
 from faucet_dagster.project.config import PipelineConfig
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.secrets import Secrets
-from faucet_dagster.project.suppression_list import list_for_a_load
-from faucet_dagster.project.suppression_names import is_held
+from faucet_dagster.project.settings.secrets import Secrets
+from faucet_dagster.project.suppression.datasets import is_held
+from faucet_dagster.project.suppression.erased_list import list_for_a_load
 
 if TYPE_CHECKING:
     from faucet_dagster.guardrails.suppress.stage import Erased
@@ -64,7 +64,7 @@ def explained(job: Job, work: Callable[[Job], _Result]) -> _Result:
 
 
 def _of_partition(job: Job, pipeline: Pipeline, secrets: Secrets) -> Job:
-    from faucet_dagster.project.partition_reading import narrowed
+    from faucet_dagster.project.runs.partition_reading import narrowed
 
     partition, config, whole = pipeline.partition, pipeline.asset.partitions, pipeline.whole
     assert partition and config
@@ -91,6 +91,6 @@ def _of_partition(job: Job, pipeline: Pipeline, secrets: Secrets) -> Job:
 def _erased(pipeline: Pipeline, ends: Ends, *, dry_run: bool) -> "Erased | None":
     if not (listed := list_for_a_load(pipeline.estate, dry_run=dry_run)).people:
         return None
-    from faucet_dagster.project.suppression import erased_for
+    from faucet_dagster.project.suppression.binding import erased_for
 
     return erased_for(pipeline, ends, listed)

@@ -11,16 +11,16 @@ import pyarrow as pa
 from faucet_dagster.connectors.protocol import Load, Refusal, Sink, Staging, WriteMode
 from faucet_dagster.core.errors import located
 from faucet_dagster.engine.commit import dlq_load, target_load
-from faucet_dagster.engine.good_rows import GoodRows
+from faucet_dagster.engine.delivery.good_rows import GoodRows
+from faucet_dagster.engine.delivery.quarantining import Quarantine, Quarantined
+from faucet_dagster.engine.delivery.target import Target
 from faucet_dagster.engine.job import Job
 from faucet_dagster.engine.memory import key_fingerprint
 from faucet_dagster.engine.quarantine.envelope import ENVELOPE_SCHEMA, Envelopes
 from faucet_dagster.engine.quarantine.keys import KeyReader, joined, superseded
 from faucet_dagster.engine.quarantine.standing import Closure, Standing
 from faucet_dagster.engine.quarantine.vintage import Vintage, check_digest, transform_digest
-from faucet_dagster.engine.quarantining import Quarantine, Quarantined
 from faucet_dagster.engine.stages import Stages
-from faucet_dagster.engine.target import Target
 from faucet_dagster.engine.tombstones import for_tombstones
 
 

@@ -18,7 +18,7 @@ from faucet_dagster.engine.commit import Commits
 from faucet_dagster.engine.job import Job
 from faucet_dagster.engine.quarantine.envelope import as_dicts
 from faucet_dagster.engine.quarantine.standing import ADDRESS, Closure, Discard, addresses
-from faucet_dagster.engine.retention import expire_payloads
+from faucet_dagster.engine.replay.retention import expire_payloads
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,9 @@ from faucet_dagster.core.sql.evaluate import SqlSession
 from faucet_dagster.core.values.arrays import flags
 from faucet_dagster.core.values.json_text import is_object
 from faucet_dagster.engine.commit import Commits
-from faucet_dagster.engine.delivery import Delivery, Nowhere
+from faucet_dagster.engine.delivery.quarantining import Quarantine, Quarantined
+from faucet_dagster.engine.delivery.staging import Delivery, Nowhere
+from faucet_dagster.engine.delivery.target import Target
 from faucet_dagster.engine.job import Job
 from faucet_dagster.engine.loop import govern
 from faucet_dagster.engine.memory import with_key
@@ -30,13 +32,11 @@ from faucet_dagster.engine.quarantine.keys import joined, superseded
 from faucet_dagster.engine.quarantine.payloads import by_vintage
 from faucet_dagster.engine.quarantine.standing import Closure
 from faucet_dagster.engine.quarantine.vintage import Vintage
-from faucet_dagster.engine.quarantining import Quarantine, Quarantined
-from faucet_dagster.engine.resuming import CannotResumeError, Resumed, Resuming
-from faucet_dagster.engine.retention import expire_payloads
-from faucet_dagster.engine.review import EnvelopeFilter
+from faucet_dagster.engine.replay.resuming import CannotResumeError, Resumed, Resuming
+from faucet_dagster.engine.replay.retention import expire_payloads
+from faucet_dagster.engine.replay.review import EnvelopeFilter
 from faucet_dagster.engine.scratch import Scratch
 from faucet_dagster.engine.stages import Stages
-from faucet_dagster.engine.target import Target
 from faucet_dagster.guardrails.contract.versions import refuse_breaking_change
 from faucet_dagster.guardrails.tally import Tally
 from faucet_dagster.guardrails.types.stage import Records

@@ -8,10 +8,10 @@ from pydantic import model_validator
 from faucet_dagster.core.config import Block, refusal
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.guardrails.quality.config import CheckConfig
-from faucet_dagster.project.inheritance import added, listed
-from faucet_dagster.project.setting import Setting
-from faucet_dagster.project.validation import validated
-from faucet_dagster.project.yaml_file import YamlFile
+from faucet_dagster.project.settings.inheritance import added, listed
+from faucet_dagster.project.settings.setting import Setting
+from faucet_dagster.project.settings.validation import validated
+from faucet_dagster.project.settings.yaml_file import YamlFile
 
 
 class RuleFile(Block):

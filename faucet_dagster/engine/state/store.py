@@ -10,8 +10,8 @@ from typing import Self
 from urllib.parse import quote
 
 from faucet_dagster.core.errors import RunError
-from faucet_dagster.engine.keeping import HomeFolder, Keeper, Owner
-from faucet_dagster.engine.state import Journal, Record, State, parsed
+from faucet_dagster.engine.state.keeping import HomeFolder, Keeper, Owner
+from faucet_dagster.engine.state.models import Journal, Record, State, parsed
 
 LOCK_WAIT_SECS = 5.0
 

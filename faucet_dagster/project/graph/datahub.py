@@ -7,7 +7,7 @@ from faucet_dagster.lineage.datahub.client import DataHub
 from faucet_dagster.lineage.graph.archive import current_evidence
 from faucet_dagster.project.blocks.datahub import DataHubConfig
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.tracing import Imported, add_evidence
+from faucet_dagster.project.graph.tracing import Imported, add_evidence
 
 
 @dataclass(frozen=True)

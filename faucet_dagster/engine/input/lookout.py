@@ -14,7 +14,7 @@ from faucet_dagster.core.names import fold
 from faucet_dagster.core.types import JSON, NESTED, kind, widens
 from faucet_dagster.core.values.profile import Resolution
 from faucet_dagster.engine.config import EngineConfig
-from faucet_dagster.engine.reading import Inspection, Reading
+from faucet_dagster.engine.input.reading import Inspection, Reading
 from faucet_dagster.guardrails.types.survey import Found
 
 

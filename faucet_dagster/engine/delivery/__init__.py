@@ -1,0 +1,1 @@
+"""Where a run's rows end: the target for the good ones, and the DLQ for the others."""

@@ -1,0 +1,1 @@
+"""What a pipeline remembers from run to run, and where that is kept."""

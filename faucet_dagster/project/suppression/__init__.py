@@ -1,0 +1,1 @@
+"""Whom a load must keep out, and by which columns."""
