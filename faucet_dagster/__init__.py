@@ -53,7 +53,7 @@ if TYPE_CHECKING:
     from faucet_dagster.project.estate import Estate as Estate
     from faucet_dagster.project.graph.forwarding import replay_lineage as replay_lineage
     from faucet_dagster.project.graph.tracing import import_lineage as import_lineage, trace_column as trace_column
-    from faucet_dagster.project.loading import load_pipeline as load_pipeline, load_pipelines as load_pipelines
+    from faucet_dagster.project.loading.files import load_pipeline as load_pipeline, load_pipelines as load_pipelines
     from faucet_dagster.project.pipeline import Pipeline as Pipeline
     from faucet_dagster.project.querying import query_ledger as query_ledger
     from faucet_dagster.project.runs.running import (
@@ -97,7 +97,7 @@ _PUBLIC = {
     "project.contracts": ["export_contract", "unenforced_terms"],
     "project.estate": ["Estate"],
     "project.graph.forwarding": ["replay_lineage"],
-    "project.loading": ["load_pipeline", "load_pipelines"],
+    "project.loading.files": ["load_pipeline", "load_pipelines"],
     "project.pipeline": ["Pipeline"],
     "project.querying": ["query_ledger"],
     "project.runs.running": ["accept_drift", "discard_dlq", "inspect_dlq", "replay_dlq", "run_pipeline"],

@@ -7,11 +7,11 @@ from functools import cache
 from importlib import import_module
 
 from faucet_dagster.connectors.registry import config_class, is_known
-from faucet_dagster.project.defining import define
+from faucet_dagster.project.loading.python import define
 from faucet_dagster.project.settings.typed import Connector, Dlq as Dlq, SinkBlock, SourceBlock, Typed, connector_name
 
 _MODELS = {
-    "Asset": "project.asset_config:AssetConfig",
+    "Asset": "project.blocks.asset:AssetConfig",
     "Auth": "connectors.systems.rest.auth:Auth",
     "Check": "guardrails.quality.config:CheckConfig",
     "Contract": "guardrails.contract.config:ContractConfig",
@@ -23,7 +23,7 @@ _MODELS = {
     "MaskRule": "guardrails.masking.config:MaskRule",
     "Masking": "guardrails.masking.config:MaskingConfig",
     "Paging": "connectors.systems.rest.config:Paging",
-    "Partitions": "project.partitions:PartitionsConfig",
+    "Partitions": "project.blocks.partitions:PartitionsConfig",
     "Quality": "guardrails.quality.config:QualityConfig",
     "RegistryOptions": "connectors.systems.kafka.config:RegistryOptions",
     "Sla": "guardrails.sla.config:SlaConfig",

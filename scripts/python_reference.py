@@ -23,7 +23,7 @@ answer = query_ledger(Estate.around("."), "select count(*) from runs")
 ```"""
 # A name goes under the first topic with which its module starts.
 TOPICS = {
-    "Pipelines": ("blocks", "core", "project.loading", "project.pipeline", "project.runs.running", "engine"),
+    "Pipelines": ("blocks", "core", "project.loading.files", "project.pipeline", "project.runs.running", "engine"),
     "Dagster": ("assets",),
     "Drafts, plans and contracts": ("adoption", "project.contracts"),
     "The ledger, lineage and impact": ("project", "impact", "monitors", "report"),

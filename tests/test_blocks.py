@@ -18,7 +18,7 @@ from faucet_dagster import (
     run_pipeline,
 )
 from faucet_dagster.ledger.tables.runs import RunRow
-from faucet_dagster.project.discovery import find_pipelines
+from faucet_dagster.project.loading.discovery import find_pipelines
 from tests.workspace import KEY, masks, quality
 
 ORDERS = "id,email,amount\n1,ada@example.com,5\n2,bob@example.com,-1\n"

@@ -63,8 +63,8 @@ class PipelinesComponent(Component, Resolvable):
 
     @cached_property
     def pipelines(self) -> list["Pipeline"]:
-        from faucet_dagster.project.discovery import load_folder
-        from faucet_dagster.project.loading import load_pipelines
+        from faucet_dagster.project.loading.discovery import load_folder
+        from faucet_dagster.project.loading.files import load_pipelines
 
         pipelines = load_folder(self.path) if Path(self.path).is_dir() else load_pipelines(self.path)
         if not pipelines:
@@ -100,7 +100,7 @@ class PipelinesComponent(Component, Resolvable):
 
 def _placed(components: list[PipelinesComponent]) -> list["Node"]:
     from faucet_dagster.assets.graph import place
-    from faucet_dagster.project.loading import refuse_shared_names
+    from faucet_dagster.project.loading.files import refuse_shared_names
 
     pipelines = [pipeline for component in components for pipeline in component.pipelines]
     takers: dict[Path, PipelinesComponent] = {}

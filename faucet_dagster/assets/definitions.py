@@ -15,9 +15,9 @@ from faucet_dagster.assets.replay_sensor import replay_sensor
 from faucet_dagster.assets.specs import check_specs, input_spec, quarantine_spec, target_spec
 from faucet_dagster.assets.step import Event, LoadConfig, judge, load, of_this_run
 from faucet_dagster.core.collector import long_lived
-from faucet_dagster.project.discovery import load_folder
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.loading import load_pipeline, refuse_shared_names
+from faucet_dagster.project.loading.discovery import load_folder
+from faucet_dagster.project.loading.files import load_pipeline, refuse_shared_names
 from faucet_dagster.project.pipeline import Pipeline
 
 # From an annotation, Dagster would work it out again for each pipeline.

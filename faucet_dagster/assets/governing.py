@@ -26,8 +26,8 @@ from faucet_dagster.assets.partitioning import as_written
 from faucet_dagster.assets.pools import pool as pool_of
 from faucet_dagster.assets.specs import check_specs, quarantine_spec, target_spec
 from faucet_dagster.core.errors import ConfigError
-from faucet_dagster.project.defining import folder_for
-from faucet_dagster.project.functions import define_around
+from faucet_dagster.project.loading.asset_functions import define_around
+from faucet_dagster.project.loading.python import folder_for
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.settings.typed import Origin
 

@@ -12,7 +12,7 @@ from faucet_dagster.assets.step import LoadConfig, judge, load, of_this_run, saf
 from faucet_dagster.connectors.systems.python.frames import in_kind_of
 from faucet_dagster.connectors.user_code import told
 from faucet_dagster.core.errors import FaucetError, RunError
-from faucet_dagster.project.functions import good_rows, with_result
+from faucet_dagster.project.loading.asset_functions import good_rows, with_result
 
 _CONTEXT_NAMES = ("context", "_context", "context_", "_")
 _Parameter = inspect.Parameter

@@ -12,8 +12,8 @@ from dagster import (
 )
 
 from faucet_dagster.core.errors import ConfigError
-from faucet_dagster.project.asset_config import AssetConfig
-from faucet_dagster.project.partitions import DAY_FORMAT, HOUR_FORMAT, Kind, PartitionsConfig
+from faucet_dagster.project.blocks.asset import AssetConfig
+from faucet_dagster.project.blocks.partitions import DAY_FORMAT, HOUR_FORMAT, Kind, PartitionsConfig
 
 _CRON = {Kind.HOURLY: "0 * * * *", Kind.DAILY: "0 0 * * *", Kind.WEEKLY: "0 0 * * {day}", Kind.MONTHLY: "0 0 1 * *"}
 _CRON_WORDS = {

@@ -22,7 +22,7 @@ from faucet_dagster.core.errors import FaucetError
 from faucet_dagster.core.page import Reason
 from faucet_dagster.core.stored import spelt_schema
 from faucet_dagster.engine.replay.review import EnvelopeFilter
-from faucet_dagster.project.asset_config import Change
+from faucet_dagster.project.blocks.asset import Change
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.runs.running import committed_state, inspect_dlq
 

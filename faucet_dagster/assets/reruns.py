@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from faucet_dagster.project.asset_config import Cause
+from faucet_dagster.project.blocks.asset import Cause
 
 BACKOFF = (timedelta(seconds=30), timedelta(minutes=5), timedelta(minutes=30))
 """The wait before each retry. After the last there are no more."""

@@ -31,7 +31,7 @@ class Done:
 
 
 def pick(file: Path, tables: list[str] | None) -> list["Pipeline"]:
-    from faucet_dagster.project.finding import pipelines_called
+    from faucet_dagster.project.loading.arguments import pipelines_called
 
     return pipelines_called(file, tables or ())
 

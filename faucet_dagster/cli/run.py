@@ -36,8 +36,9 @@ def run(
     """Run a pipeline once, or each of a file's tables, or those of a folder, upstream first."""
     with long_lived():
         from faucet_dagster.cli.summary import print_line, print_summary
-        from faucet_dagster.project.discovery import load_folder
-        from faucet_dagster.project.finding import folder_meant, upstreams
+        from faucet_dagster.project.loading.arguments import folder_meant
+        from faucet_dagster.project.loading.discovery import load_folder
+        from faucet_dagster.project.runs.order import upstreams
         from faucet_dagster.project.runs.running import run_pipeline
 
         if (folder := folder_meant(file)) and tables:

@@ -26,7 +26,7 @@ def validate(
 ) -> None:
     """Check pipeline files, in every environment. It needs no connection and no secret."""
     from faucet_dagster.policy.validation import validate_policy
-    from faucet_dagster.project.preflight import files_to_validate, validate_file
+    from faucet_dagster.project.loading.validating import files_to_validate, validate_file
 
     errors: dict[Path, str | None] = dict.fromkeys(files_to_validate(files or ()))
     for file in errors:

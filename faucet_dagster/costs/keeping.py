@@ -10,9 +10,9 @@ from faucet_dagster.costs.money import exactly
 from faucet_dagster.erasure.holds import why_held
 from faucet_dagster.lineage.graph.graph import ColumnGraph
 from faucet_dagster.project.blocks.datasets import DatasetConfig
-from faucet_dagster.project.discovery import find_pipelines
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.owners import Owner, owners_of
+from faucet_dagster.project.loading.discovery import find_pipelines
+from faucet_dagster.project.stores import Owner, owners_of
 
 
 class Keeping:

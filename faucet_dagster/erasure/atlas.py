@@ -11,8 +11,8 @@ from faucet_dagster.erasure.flows import Linked, Passage, Piped, Unchanged
 from faucet_dagster.lineage.graph.graph import Node, Step
 from faucet_dagster.lineage.graph.trace import Blind, gaps_in
 from faucet_dagster.project.blocks.datasets import DatasetConfig
-from faucet_dagster.project.discovery import find_pipelines
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.loading.discovery import find_pipelines
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.stores import stores_of
 from faucet_dagster.project.suppression.binding import reads_a_query

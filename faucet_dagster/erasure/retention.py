@@ -19,8 +19,8 @@ from faucet_dagster.guardrails.suppress.cells import is_among
 from faucet_dagster.ledger.tables.erasure import RetentionResult
 from faucet_dagster.project.approvals import current_user
 from faucet_dagster.project.blocks.erasure import Retention
-from faucet_dagster.project.discovery import find_pipelines
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.loading.discovery import find_pipelines
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.runs.attributing import store_tag
 from faucet_dagster.project.stores import DataStore, Role, stores_of

@@ -30,7 +30,7 @@ from faucet_dagster.ledger.tables.runs import RunRow
 from faucet_dagster.lineage.graph.graph import ColumnGraph, Field
 from faucet_dagster.monitors.standing import open_anomalies, open_breaks
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.state_place import store_of
+from faucet_dagster.project.state_store import store_of
 
 
 @dataclass(frozen=True, kw_only=True)

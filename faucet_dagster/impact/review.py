@@ -12,8 +12,8 @@ from faucet_dagster.impact.holds_record import standing_holds
 from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.ledger.tables.cases import CaseEvent, HoldEvent
 from faucet_dagster.project.approvals import Proposal, decide
-from faucet_dagster.project.discovery import find_pipelines
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.loading.discovery import find_pipelines
 
 DEFAULT_TERM = "7d"
 _LIST = "List them with: faucet-dagster review list"

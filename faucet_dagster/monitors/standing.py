@@ -19,8 +19,8 @@ from faucet_dagster.monitors.kinds import STAGE
 from faucet_dagster.monitors.shapes import Shape
 from faucet_dagster.monitors.watched import picked, watched_in
 from faucet_dagster.project.approvals import current_user
-from faucet_dagster.project.discovery import find_pipelines
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.loading.discovery import find_pipelines
 
 TOPIC = "monitor"
 _LOOKED_BACK = timedelta(days=35)

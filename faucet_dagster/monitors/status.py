@@ -19,9 +19,10 @@ from faucet_dagster.monitors.troubles import (
 )
 from faucet_dagster.monitors.watched import Watched, watched_in
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.loadable import as_arguments, loadable_pipelines
-from faucet_dagster.project.owners import Owner, owners_of
+from faucet_dagster.project.loading.arguments import as_arguments
+from faucet_dagster.project.loading.discovery import loadable_pipelines
 from faucet_dagster.project.pipeline import Pipeline
+from faucet_dagster.project.stores import Owner, owners_of
 
 Waiting = Callable[[Estate], Sequence[Troubled]]
 """Gives what waits for a decision. Cases are made from the monitors' findings, so the caller brings them."""

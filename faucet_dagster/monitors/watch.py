@@ -30,8 +30,8 @@ from faucet_dagster.monitors.secrecy import Secrecy
 from faucet_dagster.monitors.standing import newest_verdicts, open_breaks, rows_of, unaccepted
 from faucet_dagster.monitors.volume import DAY, HISTORY, Volume
 from faucet_dagster.monitors.watched import Watched, picked, watched_in
-from faucet_dagster.project.discovery import find_pipelines
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.loading.discovery import find_pipelines
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.runs.attributing import store_tag
 from faucet_dagster.project.runs.metering import push_dataset

@@ -8,8 +8,8 @@ from functools import cached_property
 from faucet_dagster.lineage.graph.graph import ColumnGraph, Field
 from faucet_dagster.policy.claims import Claims
 from faucet_dagster.policy.spreading import PERSONAL, Basis, Channels, Claim, Removal, Tags, covers
-from faucet_dagster.project.discovery import find_pipelines
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.loading.discovery import find_pipelines
 from faucet_dagster.project.pipeline import Pipeline
 
 

@@ -17,8 +17,8 @@ from faucet_dagster.policy.access import Gate, Identity
 from faucet_dagster.policy.databases import Governed, databases_of, logged_in
 from faucet_dagster.policy.rows import COMPARABLE
 from faucet_dagster.project.blocks.policy import Login, Policy
-from faucet_dagster.project.discovery import find_pipelines
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.loading.discovery import find_pipelines
 from faucet_dagster.project.stores import stores_of
 
 _TURN = 0x6661756365740001

@@ -21,8 +21,8 @@ from faucet_dagster.policy.access import Decision, Gate, Identity, Rows, limits_
 from faucet_dagster.policy.rows import COMPARABLE
 from faucet_dagster.policy.stored import as_text, column_of, opened, shown_name, store_of
 from faucet_dagster.project.approvals import current_user
-from faucet_dagster.project.discovery import find_pipelines
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.loading.discovery import find_pipelines
 from faucet_dagster.project.runs.attributing import store_tag
 from faucet_dagster.project.stores import DataStore, stores_of
 

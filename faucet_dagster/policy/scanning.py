@@ -18,8 +18,8 @@ from faucet_dagster.lineage.graph.graph import Field
 from faucet_dagster.policy.classification import Classification, classify
 from faucet_dagster.policy.spreading import PERSONAL, covers
 from faucet_dagster.policy.stored import as_text, column_of, opened, shown_name, store_of
-from faucet_dagster.project.discovery import find_pipelines
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.loading.discovery import find_pipelines
 from faucet_dagster.project.runs.attributing import store_tag
 from faucet_dagster.project.stores import DataStore, stores_of
 

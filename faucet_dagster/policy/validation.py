@@ -11,11 +11,11 @@ from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.lineage.graph.build import build_graph
 from faucet_dagster.policy.classification import classify
 from faucet_dagster.policy.mistakes import mistakes_in, undefined_tags_in, unowned_datasets, unowned_targets
-from faucet_dagster.project.discovery import pipeline_files
+from faucet_dagster.project.environments import Project
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.loading import pipelines_in
+from faucet_dagster.project.loading.discovery import pipeline_files
+from faucet_dagster.project.loading.files import pipelines_in
 from faucet_dagster.project.settings.yaml_file import YamlFile
-from faucet_dagster.project.shared import Project
 
 
 def validate_policy(path: Path, *, require_ownership: bool = False, strict: bool = False) -> list[str]:

@@ -7,13 +7,13 @@ from functools import reduce
 
 from faucet_dagster.core.errors import ConfigError, Place
 from faucet_dagster.project.config import WrittenFile
+from faucet_dagster.project.environments import Connection, Environment
 from faucet_dagster.project.odcs.entries import Unenforced
 from faucet_dagster.project.settings.inheritance import ENDS, as_document, merged, merged_end, without_idle_options
 from faucet_dagster.project.settings.rule_files import with_included_checks
 from faucet_dagster.project.settings.setting import Setting
 from faucet_dagster.project.settings.validation import validated
 from faucet_dagster.project.settings.yaml_file import YamlFile
-from faucet_dagster.project.shared import Connection, Environment
 from faucet_dagster.project.tables import TABLE_PLACEHOLDER, listed_tables, with_table
 
 

@@ -12,8 +12,8 @@ from faucet_dagster.core.errors import nearest
 from faucet_dagster.engine.config import EngineConfig
 from faucet_dagster.ledger.config import LedgerConfig
 from faucet_dagster.lineage.config import LineageConfig
-from faucet_dagster.project.asset_config import AssetConfig
 from faucet_dagster.project.blocks.alerts import ProjectAlerts
+from faucet_dagster.project.blocks.asset import AssetConfig
 from faucet_dagster.project.blocks.costs import ProjectCosts
 from faucet_dagster.project.blocks.datahub import ProjectDataHub
 from faucet_dagster.project.blocks.datasets import DatasetConfig

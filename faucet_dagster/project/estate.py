@@ -16,10 +16,10 @@ from faucet_dagster.core.identity import parse_dataset
 from faucet_dagster.ledger.config import LedgerConfig
 from faucet_dagster.lineage.evidence import Column, Description
 from faucet_dagster.project.config import ProjectFile
+from faucet_dagster.project.environments import Environment, Project
 from faucet_dagster.project.location import Location
 from faucet_dagster.project.settings.secrets import Secrets
 from faucet_dagster.project.settings.validation import validated
-from faucet_dagster.project.shared import Environment, Project
 
 if TYPE_CHECKING:
     from faucet_dagster.ledger.ledger import Ledger

@@ -8,10 +8,10 @@ from faucet_dagster.connectors.protocol import SourceConfig
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.project.assembly import connected
+from faucet_dagster.project.environments import Environment
 from faucet_dagster.project.settings.secrets import Secrets
 from faucet_dagster.project.settings.setting import Setting
 from faucet_dagster.project.settings.validation import validated
-from faucet_dagster.project.shared import Environment
 
 
 @dataclass(frozen=True)

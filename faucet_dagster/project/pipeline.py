@@ -15,11 +15,11 @@ from faucet_dagster.connectors.protocol import SinkConfig, Source, SourceConfig
 from faucet_dagster.core.errors import ConfigError, FaucetError, Place
 from faucet_dagster.engine.job import Ends
 from faucet_dagster.project.assembly import Assembly
-from faucet_dagster.project.asset_config import AssetConfig
+from faucet_dagster.project.blocks.asset import AssetConfig
+from faucet_dagster.project.blocks.partitions import Partition
 from faucet_dagster.project.config import PipelineConfig
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.partitions import Partition
-from faucet_dagster.project.placeholders import as_glob, filled, parsable, places_of
+from faucet_dagster.project.settings.placeholders import as_glob, filled, parsable, places_of
 from faucet_dagster.project.settings.secrets import Secrets
 from faucet_dagster.project.settings.validation import validated
 
@@ -92,7 +92,7 @@ class Pipeline:
 
     @property
     def store(self) -> Store:
-        from faucet_dagster.project.state_place import store_of
+        from faucet_dagster.project.state_store import store_of
 
         return store_of(self.estate, self.name, self.partition_key)
 

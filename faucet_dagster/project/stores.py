@@ -11,8 +11,8 @@ from faucet_dagster.connectors.writing.file_sink import FileSinkConfig
 from faucet_dagster.core.identity import BARE, ending, endings, full_name, identity, parse_dataset
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.project.blocks.datasets import DatasetConfig
-from faucet_dagster.project.discovery import find_pipelines
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.loading.discovery import find_pipelines
 from faucet_dagster.project.pipeline import Pipeline
 
 
@@ -62,6 +62,23 @@ def stores_of(estate: Estate, pipelines: Sequence[Pipeline] | None = None) -> li
             raise estate.error(("datasets", name), f"this is the dataset '{store.name}' again. Declare it once.")
         stores[identity(store.dataset)] = replace(store, name=name, declared=declared)
     return list(stores.values())
+
+
+@dataclass(frozen=True)
+class Owner:
+    owner: str | None = None
+    on_call: str | None = None
+
+
+def owners_of(estate: Estate, pipelines: Sequence[Pipeline]) -> dict[str, Owner]:
+    """By name: its asset's owners, else its target's owner under `datasets:`, and who is on call for that."""
+    stores = stores_of(estate, pipelines) if estate.config.datasets else []
+    targets = {each.name: store.declared for store in stores if store.role is Role.TARGET for each in store.pipelines}
+    owners = {}
+    for pipeline in pipelines:
+        target, own = targets.get(pipeline.name), ", ".join(pipeline.asset.owners) or None
+        owners[pipeline.name] = Owner(own or target.owner, target.on_call) if target else Owner(own)
+    return owners
 
 
 def _written(pipeline: Pipeline, role: Role, dataset: Dataset) -> DataStore:

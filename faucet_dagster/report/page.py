@@ -16,7 +16,7 @@ from faucet_dagster.core.errors import ConfigError, os_failure
 from faucet_dagster.lineage.graph.graph import ColumnGraph, Field, Step
 from faucet_dagster.policy.classification import Classification, classify
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.loadable import loadable_pipelines
+from faucet_dagster.project.loading.discovery import loadable_pipelines
 from faucet_dagster.report.sections import Sections
 
 _SCRIPTS = ("dom.js", "decide.js", "layout.js", "canvas.js", "panel.js", "tables.js", "main.js")

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from pydantic import ValidationError
 
-from faucet_dagster.project.asset_config import AssetConfig, Cause
+from faucet_dagster.project.blocks.asset import AssetConfig, Cause
 
 
 def accepted(**written):

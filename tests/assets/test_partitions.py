@@ -6,7 +6,7 @@ import dagster as dg
 import pytest
 
 from faucet_dagster.assets.partitioning import partitions_def
-from faucet_dagster.project.partitions import PartitionsConfig
+from faucet_dagster.project.blocks.partitions import PartitionsConfig
 from tests.assets.deployment import failure
 from tests.workspace import quality
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from faucet_dagster.assets.reruns import Attempt, Facts, Outcome, Policy, Rerun, Wait, decide, hold
-from faucet_dagster.project.asset_config import Cause
+from faucet_dagster.project.blocks.asset import Cause
 
 NOON = datetime(2025, 3, 1, 12, tzinfo=UTC)
 POLICY = Policy(causes=frozenset(Cause), settle=timedelta(seconds=30), max_staleness=timedelta(hours=1))

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from faucet_dagster import ConfigError
 from faucet_dagster.cli import app
-from faucet_dagster.project.finding import pipelines_called
+from faucet_dagster.project.loading.arguments import pipelines_called
 
 
 @pytest.fixture(autouse=True)

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from faucet_dagster.core.errors import ConfigError
-from faucet_dagster.project.partitions import Partition, PartitionsConfig
-from faucet_dagster.project.placeholders import as_glob, filled, in_sql
+from faucet_dagster.project.blocks.partitions import Partition, PartitionsConfig
+from faucet_dagster.project.settings.placeholders import as_glob, filled, in_sql
 from tests.workspace import end, masks
 
 DLT = end("dlt", destination="postgres", dataset="d", table="t", write_mode="replace")

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from faucet_dagster import ConfigError
-from faucet_dagster.project.discovery import find_pipelines
+from faucet_dagster.project.loading.discovery import find_pipelines
 from tests.workspace import end, masks
 
 ENDS = """\

@@ -2,7 +2,7 @@ import pytest
 
 from faucet_dagster import load_pipeline, load_pipelines
 from faucet_dagster.core.errors import ConfigError
-from faucet_dagster.project.discovery import find_pipelines
+from faucet_dagster.project.loading.discovery import find_pipelines
 from faucet_dagster.project.settings.rule_files import checks_in
 from tests.guardrails.cases import check, counts, refusal
 

@@ -9,7 +9,7 @@ import pytest
 from faucet_dagster import ConfigError, inspect_dlq
 from faucet_dagster.ledger.tables.events import LineageEvent
 from faucet_dagster.metrics.exposition import metrics_text
-from faucet_dagster.project.preflight import files_to_validate, validate_file
+from faucet_dagster.project.loading.validating import files_to_validate, validate_file
 from tests.workspace import end, quality
 
 ENDS = """\

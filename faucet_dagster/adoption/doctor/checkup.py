@@ -13,10 +13,10 @@ from faucet_dagster.adoption.doctor.probing import Probe, run_probes
 from faucet_dagster.adoption.doctor.records import try_home, try_ledger
 from faucet_dagster.core.errors import ConfigError, FaucetError
 from faucet_dagster.core.home import PROJECT_FILE, find_project_file
-from faucet_dagster.project.discovery import pipeline_files
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.finding import file_called
-from faucet_dagster.project.loading import load_pipelines, refuse_shared_names
+from faucet_dagster.project.loading.arguments import file_called
+from faucet_dagster.project.loading.discovery import pipeline_files
+from faucet_dagster.project.loading.files import load_pipelines, refuse_shared_names
 from faucet_dagster.project.pipeline import Pipeline
 
 TIMEOUT_SECS = 15.0

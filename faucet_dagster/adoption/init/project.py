@@ -17,7 +17,7 @@ from faucet_dagster.adoption.init.warehouse import connection_for, is_duckdb_fil
 from faucet_dagster.adoption.init.writing import create, template, text_of
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.core.home import PROJECT_FILE, find_project_file
-from faucet_dagster.project.discovery import pipeline_files
+from faucet_dagster.project.loading.discovery import pipeline_files
 from faucet_dagster.project.settings.variables import ENV_FILE
 
 _PIPELINES = "pipelines"

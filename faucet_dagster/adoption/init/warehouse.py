@@ -10,7 +10,7 @@ from faucet_dagster.adoption.init.spelling import flow
 from faucet_dagster.connectors.registry import config_class, system_names
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.core.home import PROJECT_FILE
-from faucet_dagster.project.shared import Project
+from faucet_dagster.project.environments import Project
 
 _SUFFIXES = (".duckdb", ".ddb")
 

@@ -7,7 +7,7 @@ from faucet_dagster.adoption.plan.comparing import WHOLE_TARGET
 from faucet_dagster.core.errors import FaucetError
 from faucet_dagster.impact.decisions import Decision, Verdict, impact_of
 from faucet_dagster.lineage.graph.graph import ColumnGraph, Field
-from faucet_dagster.project.loadable import loadable_pipelines
+from faucet_dagster.project.loading.discovery import loadable_pipelines
 from faucet_dagster.project.pipeline import Pipeline
 
 _ANYONE = "any reader"

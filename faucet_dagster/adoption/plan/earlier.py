@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from faucet_dagster.core.errors import ConfigError
-from faucet_dagster.project.loading import pipelines_in
+from faucet_dagster.project.environments import Project
+from faucet_dagster.project.loading.files import pipelines_in
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.settings.setting import Setting
 from faucet_dagster.project.settings.yaml_file import MAX_BYTES, YamlFile
-from faucet_dagster.project.shared import Project
 
 
 def earlier_pipelines(pipeline: Pipeline, against: str | os.PathLike[str]) -> list[Pipeline]:

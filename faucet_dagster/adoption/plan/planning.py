@@ -13,7 +13,7 @@ from faucet_dagster.adoption.plan.result import Area, Change, Plan
 from faucet_dagster.adoption.plan.sides import Side, last_success, sides_of
 from faucet_dagster.core.errors import ConfigError, FaucetError
 from faucet_dagster.engine.state.outline import MaskingOutline
-from faucet_dagster.project.loading import pipelines_in
+from faucet_dagster.project.loading.files import pipelines_in
 from faucet_dagster.project.pipeline import Pipeline
 
 

@@ -24,8 +24,8 @@ from faucet_dagster.impact.cases_recheck import settled_faults
 from faucet_dagster.impact.holds import Consumer, Docket, Hold
 from faucet_dagster.impact.holds_record import held, released, standing_holds
 from faucet_dagster.ledger.tables.cases import HoldEvent
-from faucet_dagster.project.discovery import find_pipelines
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.loading.discovery import find_pipelines
 from faucet_dagster.project.pipeline import Pipeline
 
 

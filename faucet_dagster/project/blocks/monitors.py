@@ -10,7 +10,7 @@ from faucet_dagster.core.config import Block, Name, Names, refusal
 from faucet_dagster.core.spans import Duration
 from faucet_dagster.guardrails.check import OnFailure
 from faucet_dagster.guardrails.quality.config import CheckConfig
-from faucet_dagster.project.asset_config import UpstreamKey, valid_cron
+from faucet_dagster.project.blocks.asset import UpstreamKey, valid_cron
 
 LONGEST_GRACE = timedelta(days=7)
 

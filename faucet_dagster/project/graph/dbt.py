@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from faucet_dagster.project.blocks.dbt import DbtConfig
-from faucet_dagster.project.discovery import walk_project
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.loading.discovery import walk_project
 
 
 def manifests_of(estate: Estate) -> list[Path]:

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.lineage.config import LineageConfig
 from faucet_dagster.lineage.replay import Replayed, Route, replay_events
-from faucet_dagster.project.discovery import find_pipelines
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.loading.discovery import find_pipelines
 from faucet_dagster.project.pipeline import Pipeline
 
 

@@ -14,7 +14,7 @@ from faucet_dagster.core.names import FieldPath, fold, fold_path, starts_with
 from faucet_dagster.guardrails.masking.config import Mask, MaskingConfig
 from faucet_dagster.guardrails.masking.coverage import Coverage, Masks, pattern_picks
 from faucet_dagster.project.odcs.entries import text
-from faucet_dagster.project.placeholders import parsable
+from faucet_dagster.project.settings.placeholders import parsable
 from faucet_dagster.project.settings.setting import Setting
 from faucet_dagster.transforms.compile import sketch
 from faucet_dagster.transforms.config import Transform

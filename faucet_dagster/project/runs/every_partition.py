@@ -19,7 +19,7 @@ _Item = TypeVar("_Item")
 def with_envelopes(pipeline: Pipeline) -> list[Pipeline]:
     """The DLQ says which they are, so it does not matter on which machine they ran."""
     job = job_of(pipeline, only_sinks=True)[1]
-    return list(_partitions(pipeline, explained(job, lambda job: job.shelf.partitions())))
+    return list(_partitions(pipeline, explained(job, lambda job: job.dlq_reader.partitions())))
 
 
 def with_open_envelopes(pipeline: Pipeline) -> list[Pipeline]:

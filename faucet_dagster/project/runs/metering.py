@@ -57,7 +57,7 @@ def forget(estate: Estate, name: str) -> None:
 
 def declarations(folder: Path) -> Declarations:
     """It needs no secret, and raises nothing: a broken file must not silence the alerts of the others."""
-    from faucet_dagster.project.loadable import loadable_pipelines
+    from faucet_dagster.project.loading.discovery import loadable_pipelines
 
     try:
         estate = Estate.around(folder)
@@ -70,8 +70,8 @@ def declarations(folder: Path) -> Declarations:
 
 
 def _declared(estate: Estate, pipelines: Sequence[Pipeline]) -> dict[Subject, Declared]:
-    from faucet_dagster.project.loadable import as_arguments
-    from faucet_dagster.project.owners import owners_of
+    from faucet_dagster.project.loading.arguments import as_arguments
+    from faucet_dagster.project.stores import owners_of
 
     environment, owners = estate.environment.name, owners_of(estate, pipelines)
     declared = {
@@ -103,7 +103,7 @@ def _gateway(estate: Estate) -> "Gateway | None":
     if not (estate.config.metrics and estate.config.metrics.pushgateway):
         return None
     from faucet_dagster.metrics.push import Gateway
-    from faucet_dagster.project.state_place import shared_state
+    from faucet_dagster.project.state_store import shared_state
 
     config = estate.resolved(PushgatewayConfig, *_PUSHGATEWAY)
     return Gateway(config, MetricStore(estate.home), is_shared=shared_state(estate) is not None)

@@ -9,7 +9,7 @@ import msgspec
 
 from faucet_dagster.core.errors import FaucetError
 from faucet_dagster.engine.job import Job
-from faucet_dagster.engine.memory import key_fingerprint
+from faucet_dagster.engine.state_changes import key_fingerprint
 from faucet_dagster.ledger.observer import LedgerObserver
 from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.ledger.tables.runs import KILLED, RunRow

@@ -7,7 +7,7 @@ from faucet_dagster.connectors.registry import Role, config_class, system_names
 from faucet_dagster.engine.config import DlqBlock, EngineConfig
 from faucet_dagster.guardrails.quality.config import CheckConfig
 from faucet_dagster.guardrails.sla.config import SlaConfig, VolumeConfig, VolumeMethod
-from faucet_dagster.project.asset_config import AssetConfig
+from faucet_dagster.project.blocks.asset import AssetConfig
 from faucet_dagster.project.blocks.datasets import DatasetConfig
 from faucet_dagster.project.blocks.policy import ALL, RowRule
 from faucet_dagster.project.config import ConnectionConfig, EnvironmentConfig, PipelineConfig, ProjectFile, WrittenFile

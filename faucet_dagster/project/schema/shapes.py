@@ -17,7 +17,7 @@ from pydantic.fields import FieldInfo
 from faucet_dagster.core.config import Constant, Names
 from faucet_dagster.core.spans import Span
 from faucet_dagster.core.types import TYPE_NAMES, DeclaredType
-from faucet_dagster.project.asset_config import UpstreamKey
+from faucet_dagster.project.blocks.asset import UpstreamKey
 from faucet_dagster.project.schema.descriptions import description_of
 
 Schema = dict[str, Any]

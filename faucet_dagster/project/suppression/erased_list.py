@@ -12,7 +12,7 @@ from faucet_dagster.core.patience import answer_within
 from faucet_dagster.ledger.tables.erasure import Suppression
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.settings.secrets import Secrets
-from faucet_dagster.project.state_place import shared_state
+from faucet_dagster.project.state_store import shared_state
 
 VERSION = 1
 LEDGER_WAIT_SECS = 10.0

@@ -6,7 +6,7 @@ import pytest
 
 from faucet_dagster.connectors.systems.python.source import CONFIG
 from faucet_dagster.core.errors import FaucetError
-from faucet_dagster.project.preflight import validate_file
+from faucet_dagster.project.loading.validating import validate_file
 from tests.workspace import end, masks
 
 

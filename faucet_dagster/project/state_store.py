@@ -8,13 +8,13 @@ from faucet_dagster.project.estate import Estate
 
 def store_of(estate: Estate, pipeline: str, partition: str | None = None) -> Store:
     """It opens nothing, and needs no secret yet."""
-    keeper = None
+    backend = None
     if shared := shared_state(estate):
-        from faucet_dagster.engine.state.keeping_postgres import PostgresKeeper
+        from faucet_dagster.engine.state.postgres import PostgresBackend
 
         config, at = shared
-        keeper = PostgresKeeper(lambda: Address.of(estate.resolved(StateConfig, *at).url), config.namespace)
-    return Store(estate.home, pipeline, estate.environment.name, partition, keeper)
+        backend = PostgresBackend(lambda: Address.of(estate.resolved(StateConfig, *at).url), config.namespace)
+    return Store(estate.home, pipeline, estate.environment.name, partition, backend)
 
 
 def shared_state(estate: Estate) -> tuple[StateConfig, tuple[str, ...]] | None:

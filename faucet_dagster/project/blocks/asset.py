@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
 from faucet_dagster.core.config import Block, Name, as_list, refusal
-from faucet_dagster.project.partitions import PartitionsConfig, Zone as Zone
+from faucet_dagster.project.blocks.partitions import PartitionsConfig, Zone as Zone
 
 MAX_KINDS = 10
 

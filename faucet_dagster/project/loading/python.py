@@ -10,11 +10,11 @@ from faucet_dagster.connectors.protocol import Source
 from faucet_dagster.connectors.user_code import imported
 from faucet_dagster.core.errors import ConfigError, FaucetError
 from faucet_dagster.core.home import PROJECT_FILE
+from faucet_dagster.project.environments import Project
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.loading import pipelines_in
+from faucet_dagster.project.loading.files import pipelines_in
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.settings.typed import Origin, as_file
-from faucet_dagster.project.shared import Project
 
 _defined: dict[tuple[Path, str], Pipeline] = {}
 """Those of this process, by home folder and name, as their state is. A later one replaces an earlier."""

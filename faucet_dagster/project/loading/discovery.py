@@ -1,13 +1,13 @@
-"""Finds the pipeline files of a project."""
+"""Finds and loads all the pipelines below a folder."""
 
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from faucet_dagster.core.errors import ConfigError
-from faucet_dagster.project.defining import defined_below
-from faucet_dagster.project.loading import load_pipelines, refuse_shared_names
+from faucet_dagster.core.errors import ConfigError, FaucetError, as_faucet_error
+from faucet_dagster.project.loading.files import load_pipelines, refuse_shared_names
+from faucet_dagster.project.loading.python import defined_below
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.settings.yaml_file import MAX_BYTES
 
@@ -28,6 +28,21 @@ def load_folder(project_dir: str | os.PathLike[str]) -> list[Pipeline]:
     pipelines = [pipeline for path in pipeline_files(Path(project_dir)) for pipeline in load_pipelines(path)]
     refuse_shared_names(pipelines)
     return pipelines
+
+
+def loadable_pipelines(folder: Path) -> tuple[list[Pipeline], dict[Path, str]]:
+    """The pipelines of the files that load, and why each other file does not. For what must answer regardless."""
+    pipelines, problems = [], {}
+    try:
+        paths = pipeline_files(folder)
+    except OSError as error:
+        return [], {folder: as_faucet_error(error).message}
+    for path in paths:
+        try:
+            pipelines += load_pipelines(path)
+        except FaucetError as error:
+            problems[path] = error.message
+    return pipelines, problems
 
 
 def pipeline_files(root: Path) -> list[Path]:

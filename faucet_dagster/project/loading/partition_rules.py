@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 from faucet_dagster.connectors.protocol import Feature, WriteMode
 from faucet_dagster.connectors.writing.file_sink import FileSinkConfig
 from faucet_dagster.core.errors import ConfigError, Place
-from faucet_dagster.project.partitions import PartitionsConfig
+from faucet_dagster.project.blocks.partitions import PartitionsConfig
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.placeholders import filled, may_stand_at, places_of
+from faucet_dagster.project.settings.placeholders import filled, may_stand_at, places_of
 
 _SINK_PATH = ("sink", "config", "path")
 _SAMPLED_DAYS = 400

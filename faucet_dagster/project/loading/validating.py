@@ -10,16 +10,16 @@ from pydantic import BaseModel, ValidationError
 from faucet_dagster.connectors.registry import Role, config_class, system_names
 from faucet_dagster.core.errors import ConfigError, nearest
 from faucet_dagster.core.home import PROJECT_FILE, find_project_file
-from faucet_dagster.engine.state.keeping import HomeFolder, Owner
+from faucet_dagster.engine.state.backend import HomeFolder, Owner
 from faucet_dagster.guardrails.contract.config import ContractConfig
 from faucet_dagster.guardrails.contract.versions import refuse_breaking_change
-from faucet_dagster.project.discovery import pipeline_files
-from faucet_dagster.project.finding import file_called
-from faucet_dagster.project.loading import picked, pipelines_in
+from faucet_dagster.project.environments import Connection, Project
+from faucet_dagster.project.loading.arguments import file_called
+from faucet_dagster.project.loading.discovery import pipeline_files
+from faucet_dagster.project.loading.files import picked, pipelines_in
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.settings.rule_files import checks_in
 from faucet_dagster.project.settings.yaml_file import YamlFile
-from faucet_dagster.project.shared import Connection, Project
 
 _ROLES: tuple[Role, ...] = ("source", "sink")
 

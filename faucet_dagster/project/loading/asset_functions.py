@@ -13,8 +13,8 @@ from faucet_dagster.connectors.systems.python.frames import source_of
 from faucet_dagster.connectors.writing.file_sink import FileSinkConfig
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.core.lineage import Dataset
-from faucet_dagster.project.defining import define
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.loading.python import define
 from faucet_dagster.project.pipeline import Pipeline
 
 

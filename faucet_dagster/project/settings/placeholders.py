@@ -6,7 +6,7 @@ from datetime import date, datetime
 from typing import Any
 
 from faucet_dagster.core.errors import ConfigError, Place, located
-from faucet_dagster.project.partitions import Partition
+from faucet_dagster.project.blocks.partitions import Partition
 from faucet_dagster.project.settings.secrets import PLACEHOLDER, texts_in
 
 _ADDRESSES = ("path", "url")

@@ -7,17 +7,17 @@ from pathlib import Path
 from faucet_dagster.connectors.protocol import WriteMode
 from faucet_dagster.core.errors import ConfigError, FaucetError, nearest
 from faucet_dagster.core.lineage import Dataset
-from faucet_dagster.engine.coherence import check_by_names
+from faucet_dagster.engine.consistency import check_by_names
 from faucet_dagster.project.assembly import Assembly, assemble
 from faucet_dagster.project.config import PipelineFile
+from faucet_dagster.project.environments import Environment, Project
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.partition_rules import check_partitions
+from faucet_dagster.project.loading.partition_rules import check_partitions
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.placeholders import parsable
+from faucet_dagster.project.settings.placeholders import parsable
 from faucet_dagster.project.settings.secrets import refuse_malformed
 from faucet_dagster.project.settings.validation import validated
 from faucet_dagster.project.settings.yaml_file import YamlFile
-from faucet_dagster.project.shared import Environment, Project
 
 
 def load_pipeline(path: str | os.PathLike[str], table: str | None = None) -> Pipeline:

@@ -1,14 +1,14 @@
 """The pipelines that a word on the command line stands for: a file, a name, or a folder."""
 
 import os
+import shlex
 from collections.abc import Sequence
-from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from faucet_dagster.core.errors import ConfigError, suggestion
 from faucet_dagster.core.home import PROJECT_FILE, find_project_file
-from faucet_dagster.project.discovery import load_folder, pipeline_files
-from faucet_dagster.project.loading import load_pipelines, picked
+from faucet_dagster.project.loading.discovery import load_folder, pipeline_files
+from faucet_dagster.project.loading.files import load_pipelines, picked
 from faucet_dagster.project.pipeline import Pipeline
 
 
@@ -53,16 +53,7 @@ def folder_meant(word: Path) -> Path | None:
     return folder if folder.is_dir() and pipeline_files(folder) else None
 
 
-def upstreams(pipelines: Sequence[Pipeline]) -> dict[str, list[str]]:
-    """By name, the others that each reads or has in its `deps`. No name comes before one of its upstreams."""
-    ends = {pipeline.name: pipeline.ends() for pipeline in pipelines}
-
-    def feeds(writer: Pipeline, reader: Pipeline) -> bool:
-        is_dep = writer.asset_key in [list(map(str, key)) for key in reader.asset.deps]
-        return is_dep or any(ends[reader.name].source.reads(sink.dataset) for sink in ends[writer.name].sinks.values())
-
-    above = {one.name: [each.name for each in pipelines if each is not one and feeds(each, one)] for one in pipelines}
-    try:
-        return {name: above[name] for name in TopologicalSorter(above).static_order()}
-    except CycleError as error:
-        raise ConfigError(f"a pipeline is upstream of itself: {' -> '.join(error.args[1])}. Run each alone.") from None
+def as_arguments(path: Path, start: Path, table: str | None = None) -> str:
+    """What names a pipeline to the command, when typed in the folder `start`."""
+    file = os.path.relpath(path, start)
+    return shlex.join([f"./{file}" if file.startswith("-") else file, *(["--table", table] if table else [])])
