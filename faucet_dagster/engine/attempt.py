@@ -13,7 +13,7 @@ from faucet_dagster.connectors.protocol import Reader, WriteMode
 from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.errors import AbortError, RunError
 from faucet_dagster.core.sql.evaluate import SqlSession
-from faucet_dagster.engine import memory, partitioned
+from faucet_dagster.engine import partitioned, state_changes
 from faucet_dagster.engine.commit import Commits
 from faucet_dagster.engine.delivery.growth import GrowingDelivery
 from faucet_dagster.engine.delivery.quarantining import Quarantine
@@ -23,16 +23,16 @@ from faucet_dagster.engine.edges import InputOrigins, column_edges
 from faucet_dagster.engine.gates import refusals
 from faucet_dagster.engine.increments.feed import Feed
 from faucet_dagster.engine.input.feeding import feed_of
-from faucet_dagster.engine.input.lookout import Lookout, refuse_unread_cursors
 from faucet_dagster.engine.input.reading import Reading, read_input
+from faucet_dagster.engine.input.running_survey import RunningSurvey, refuse_unread_cursors
 from faucet_dagster.engine.job import Job
 from faucet_dagster.engine.loop import govern
 from faucet_dagster.engine.progress import Progress
-from faucet_dagster.engine.record import Record
 from faucet_dagster.engine.replay.retention import expire_payloads
 from faucet_dagster.engine.report import RowCounts, Run
+from faucet_dagster.engine.run_record import RunRecord
 from faucet_dagster.engine.scratch import Scratch
-from faucet_dagster.engine.slicing import sieved, within
+from faucet_dagster.engine.slicing import filtering_by_partition, within
 from faucet_dagster.engine.stages import Stages, bind_stages
 from faucet_dagster.engine.state.models import State
 from faucet_dagster.guardrails.contract.versions import refuse_breaking_change
@@ -52,26 +52,26 @@ class Attempt:
         self._session = SqlSession()
         self._scratch = Scratch(None if job.dry_run else job.store.scratch)
         quality = Quality(self._session, self._scratch.new_file)
-        self.record = Record(Tally(job.written.checks), quality, Progress(on_read))
+        self.record = RunRecord(Tally(job.written.checks), quality, Progress(on_read))
         self._held: Sequence[pa.RecordBatch] = ()
-        self._lookout: Lookout | None = None
+        self._survey: RunningSurvey | None = None
 
     def execute(self) -> None:
         job = self._job
         with Commits.of(job) as commits, closing(self._scratch), closing(self._session):
-            self.record.state = state = partitioned.joining(job, commits.state)
+            self.record.state = state = partitioned.starting_state(job, commits.state)
             refuse_breaking_change(state.contract, job.written.contract)
-            memory.refuse_other_key(job, state)
+            state_changes.refuse_other_key(job, state)
             if job.full_refresh:
                 state = state.model_copy(update={"accepted": None, "bookmark": None})
             with closing(feed_of(job, self._run.run_id, state.bookmark)) as feed:
                 self.record.feed = feed
                 reading, stages = self._first_plan(feed, state)
                 feed.merge_by({root.origin.name for name in stages.key for root in stages.trace.outputs[name].roots()})
-                standing = memory.standing_for_run(state, job, stages.key if reading.has_records else None)
-                self._lookout = Lookout(reading.inspection) if feed.head and not feed.head.is_all else None
-                deliver = GrowingDelivery if self._lookout else Delivery
-                delivery = deliver(job, self._run.run_id, stages, standing, self._scratch.new_file)
+                dlq_state = state_changes.dlq_state_for_run(state, job, stages.key if reading.has_records else None)
+                self._survey = RunningSurvey(reading.inspection) if feed.head and not feed.head.is_all else None
+                deliver = GrowingDelivery if self._survey else Delivery
+                delivery = deliver(job, self._run.run_id, stages, dlq_state, self._scratch.new_file)
                 while not self.record.committed:
                     self._commit_stretch(commits, feed, delivery, state)
             if not job.dry_run:
@@ -94,7 +94,7 @@ class Attempt:
     def _keep_up(self, batch: Batch, delivery: Delivery, dlq: Quarantine, state: State) -> None:
         if isinstance(self._job.ends.source, OnceSource):
             refuse_unread_cursors(batch, self._job.config)
-        if self._lookout and isinstance(delivery, GrowingDelivery) and (reading := self._lookout.after(batch)):
+        if self._survey and isinstance(delivery, GrowingDelivery) and (reading := self._survey.after(batch)):
             self._plan(reading, state)
             delivery.go_on_with(self._stages, dlq)
 
@@ -106,20 +106,22 @@ class Attempt:
             raise RunError("the input has no header, and would empty the target. Check its export.", at=("source",))
         if not job.dry_run and reading.drift.pending and not record.rows.read:
             # Kept also if the run stops, so that `drift accept` can take what was reported.
-            job.store.save_state(memory.with_pending(state, reading.drift))
+            job.store.save_state(state_changes.with_pending(state, reading.drift))
         if reading.drift.findings and job.config.drift.on_drift is OnDrift.FAIL:
             found = "; ".join(map(str, reading.drift.findings))
             cure = "Correct the input, or take the change with: faucet-dagster drift accept FILE"
             raise AbortError(f"the input has drifted: {found}. {cure}", at=("drift", "on_drift"))
         record.stages = stages = bind_stages(job, reading, state, record.quality, self._session)
         if erased := job.erased():
-            from faucet_dagster.engine.erased import for_a_run
+            from faucet_dagster.engine.erased import suppressing_in_run
 
-            stages, self._held = for_a_run(job, erased, stages, has_records=reading.has_records)
+            stages, self._held = suppressing_in_run(job, erased, stages, has_records=reading.has_records)
         if job.partition and stages.slice:
             self._held = within(stages.slice, self._held)
             if job.partition.filters:
-                stages = replace(stages, transforms=sieved(stages.transforms, stages.trace, stages.slice))
+                stages = replace(
+                    stages, transforms=filtering_by_partition(stages.transforms, stages.trace, stages.slice)
+                )
         origins = InputOrigins(job.inputs, reader.origins, [column.name for column in reading.shown])
         record.edges = column_edges(stages.trace, stages.masking, stages.schema.names, origins)
         self._reading, self._stages = reading, stages
@@ -147,13 +149,13 @@ class Attempt:
                     delivery.supersede(target)
                 rows, quarantined = _balanced(record, target, dlq), dlq.so_far
                 bookmark = feed.increment.bookmark(at_end=feed.at_end)
-                learned = memory.after_reading(before, job, self._reading, self._stages.trace)
-                state = learned.model_copy(update={"bookmark": bookmark, "envelopes": delivery.standing})
-                state = memory.with_key(state, job.config, [self._stages.masking])
+                learned = state_changes.after_reading(before, job, self._reading, self._stages.trace)
+                state = learned.model_copy(update={"bookmark": bookmark, "envelopes": delivery.dlq_state})
+                state = state_changes.with_key(state, job.config, [self._stages.masking])
                 if feed.is_done:
-                    state = memory.after_success(state, job, self._run, rows.written, datetime.now(UTC))
+                    state = state_changes.after_success(state, job, self._run, rows.written, datetime.now(UTC))
                     checks = record.tally.results(record.quality, read_all=True)
-                    state = memory.with_outline(state, job, self._stages, checks, rows)
+                    state = state_changes.with_outline(state, job, self._stages, checks, rows)
                 commits.publish(commit, state)
                 if not job.dry_run:
                     feed.committed()
@@ -180,7 +182,7 @@ class Attempt:
         return next(refusals(checks, dlq.so_far, job.config.dlq, job.write_mode, record.progress.read, good), None)
 
 
-def _balanced(record: Record, target: Target, quarantine: Quarantine) -> RowCounts:
+def _balanced(record: RunRecord, target: Target, quarantine: Quarantine) -> RowCounts:
     """Each count is taken where its rows end, so a row that got lost on the way shows here, before the commit."""
     rows = RowCounts(
         read=record.progress.read,

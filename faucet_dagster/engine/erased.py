@@ -16,7 +16,7 @@ from faucet_dagster.core.values.convert import convert
 from faucet_dagster.engine.job import Job
 from faucet_dagster.engine.quarantine.keys import key_texts
 from faucet_dagster.engine.stages import Stages
-from faucet_dagster.engine.tombstones import apart, transform_keys
+from faucet_dagster.engine.tombstones import split_tombstones, transform_keys
 from faucet_dagster.guardrails.suppress.cells import all_redacted, cells_at, is_among
 from faucet_dagster.guardrails.suppress.stage import Erased, Suppress
 from faucet_dagster.guardrails.types.stage import Records
@@ -43,7 +43,9 @@ class Held:
         return pa.chunked_array(texts, pa.string()).combine_chunks().drop_null()
 
 
-def for_a_run(job: Job, erased: Erased, stages: Stages, *, has_records: bool) -> tuple[Stages, list[pa.RecordBatch]]:
+def suppressing_in_run(
+    job: Job, erased: Erased, stages: Stages, *, has_records: bool
+) -> tuple[Stages, list[pa.RecordBatch]]:
     """With the rows to carry over. If they cannot be told, the only way to keep them is to load them again."""
     if has_records:
         erased.refuse_unseen(stages.trace)
@@ -68,7 +70,7 @@ def suppressing(job: Job, erased: Erased, held: Held, stages: Stages, transforms
 def _sparing(stages: Stages, held_keys: pa.StringArray | None, read: Records) -> Records:
     """Also suppresses a row or a tombstone that names no erased person, if its key is a held row's."""
     records = stages.suppress(read)
-    rows, tombstones = apart(records.page, read.tombstones)
+    rows, tombstones = split_tombstones(records.page, read.tombstones)
     if held_keys is None:
         if tombstones:
             raise RunError(

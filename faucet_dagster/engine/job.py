@@ -13,7 +13,7 @@ from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.engine.config import EngineConfig
 
 if TYPE_CHECKING:
-    from faucet_dagster.engine.quarantine.shelf import Shelf
+    from faucet_dagster.engine.quarantine.reader import EnvelopeReader
     from faucet_dagster.engine.state.store import Store
     from faucet_dagster.guardrails.suppress.stage import Erased
 
@@ -101,12 +101,12 @@ class Job:
         return None if self.full_refresh or self.dry_run else self.config.source.config.checkpoint_every
 
     @property
-    def shelf(self) -> Shelf:
-        from faucet_dagster.engine.quarantine.shelf import Shelf
+    def dlq_reader(self) -> EnvelopeReader:
+        from faucet_dagster.engine.quarantine.reader import EnvelopeReader
 
         if self.ends.dlq is None:
             raise ConfigError("this pipeline has no dlq, and so no envelopes.")
-        return Shelf(self.ends.dlq, self.name, self.store.suffix)
+        return EnvelopeReader(self.ends.dlq, self.name, self.store.suffix)
 
     def refuse_wrong_call(self) -> None:
         self.ends.refuse_overlap()

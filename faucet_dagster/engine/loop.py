@@ -11,9 +11,9 @@ from faucet_dagster.engine.delivery.target import Target
 from faucet_dagster.engine.judged import Judged
 from faucet_dagster.engine.merge import null_keys
 from faucet_dagster.engine.progress import Progress
-from faucet_dagster.engine.slicing import strays
+from faucet_dagster.engine.slicing import outside_partition
 from faucet_dagster.engine.stages import Stages
-from faucet_dagster.engine.tombstones import apart, judge_tombstones
+from faucet_dagster.engine.tombstones import judge_tombstones, split_tombstones
 from faucet_dagster.guardrails.tally import Tally
 from faucet_dagster.guardrails.types.stage import Records
 
@@ -23,7 +23,7 @@ def govern(
 ) -> None:
     for read in pages:
         records = stages.suppress(read)
-        rows, tombstones = apart(records.page, read.tombstones)
+        rows, tombstones = split_tombstones(records.page, read.tombstones)
         transformed = stages.transforms.apply(rows)
 
         # Raw values end here.
@@ -36,7 +36,7 @@ def govern(
             *(stages.contract.judge(page) if stages.contract else ()),
             *stages.drift.judge(page),
             *null_keys(page, stages.key),
-            *strays(page, stages.slice),
+            *outside_partition(page, stages.slice),
         ]
         deletes = judge_tombstones(tombstones, stages)
         judged = [Judged(page, verdicts), *deletes.judged]

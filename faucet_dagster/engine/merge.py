@@ -8,8 +8,8 @@ from faucet_dagster.connectors.protocol import Sink, WriteMode
 from faucet_dagster.core.errors import ConfigError, located, missing_column
 from faucet_dagster.core.names import fold
 from faucet_dagster.core.page import Fault, Reason, Verdict
-from faucet_dagster.engine.coherence import declared_key
 from faucet_dagster.engine.config import EngineConfig
+from faucet_dagster.engine.consistency import declared_key
 from faucet_dagster.guardrails.masking.page import MaskedPage
 
 

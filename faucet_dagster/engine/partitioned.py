@@ -10,15 +10,15 @@ from dataclasses import replace
 from faucet_dagster.core.errors import ConfigError, RunError
 from faucet_dagster.engine.commit import Commits
 from faucet_dagster.engine.job import Job
-from faucet_dagster.engine.memory import key_fingerprint
 from faucet_dagster.engine.state.models import State
+from faucet_dagster.engine.state_changes import key_fingerprint
 from faucet_dagster.guardrails.contract.versions import refuse_breaking_change
 from faucet_dagster.guardrails.sla.config import MAX_WINDOW
 
 _TRIES = 8
 
 
-def joining(job: Job, own: State) -> State:
+def starting_state(job: Job, own: State) -> State:
     """The state that a run goes by. It binds the pipeline to its key before any row is hashed under that."""
     if job.partition is None:
         return own

@@ -25,7 +25,7 @@ class CommitObserver(Protocol):
     def committed(self, rows: RowCounts) -> None: ...
 
 
-class _Audience:
+class _Observers:
     """What an observer raises becomes a warning. A dry run tells nobody."""
 
     def __init__(self, job: Job, observers: Sequence[Observer]) -> None:
@@ -58,7 +58,7 @@ def run(job: Job, observers: Sequence[Observer], on_read: Callable[[int], None])
         audience.reading_on(attempt.record.rows)
         on_read(rows)
 
-    started, audience = _start(job), _Audience(job, observers)
+    started, audience = _start(job), _Observers(job, observers)
     audience.tell(lambda observer: observer.started(started))
     store = job.store.announcing(lambda: audience.committing(attempt.record.rows))
     attempt: Attempt = Attempt(replace(job, store=store), started, reading)
@@ -80,7 +80,7 @@ def run_replay(
     job: Job, chosen: EnvelopeFilter, observers: Sequence[Observer], warn: Callable[[str], None]
 ) -> ReplayReport:
     """To its observers it is a run from the DLQ into the target, which read the envelopes that it closed."""
-    started, audience = _start_replay(job), _Audience(job, observers)
+    started, audience = _start_replay(job), _Observers(job, observers)
     audience.tell(lambda observer: observer.started(started))
     store = job.store.announcing(lambda: audience.committing(RowCounts()))
     status, rows, stop = Status.SUCCEEDED, RowCounts(), None
@@ -117,7 +117,7 @@ def _start(job: Job) -> Run:
 
 
 def _start_replay(job: Job) -> Run:
-    _ = job.shelf  # With no DLQ it is a wrong call, and no run.
+    _ = job.dlq_reader  # With no DLQ it is a wrong call, and no run.
     return Run(
         pipeline=f"{job.name}.replay",
         run_id=str(uuid.uuid4()),

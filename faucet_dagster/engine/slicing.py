@@ -37,7 +37,7 @@ def input_behind(trace: Trace, column: str) -> str | None:
     return None
 
 
-def strays(page: MaskedPage, rows: Slice | None) -> list[Verdict]:
+def outside_partition(page: MaskedPage, rows: Slice | None) -> list[Verdict]:
     if rows is None or not len(page):
         return []
     fault = Fault(Reason.SINK, "outside_partition", f"'{rows.column}' is null, or is not in this partition")
@@ -48,15 +48,15 @@ def within(rows: Slice, batches: Sequence[pa.RecordBatch]) -> list[pa.RecordBatc
     return [batch.filter(rows.holds(batch[rows.column])) for batch in batches if rows.column in batch.schema.names]
 
 
-def sieved(transforms: Transforms, trace: Trace, rows: Slice) -> Transforms:
+def filtering_by_partition(transforms: Transforms, trace: Trace, rows: Slice) -> Transforms:
     if rows.column not in trace.outputs:  # The input has no records.
         return transforms
     early = None if rows.column in transforms.declared else input_behind(trace, rows.column)
-    return _Sieve(transforms.steps, transforms.declared, rows, early)
+    return _PartitionFilter(transforms.steps, transforms.declared, rows, early)
 
 
 @dataclass(frozen=True)
-class _Sieve(Transforms):
+class _PartitionFilter(Transforms):
     """Transforms that also filter by the partition.
 
     Where it can, that comes first, by the column `early`: a transform's failure is then only its own partition's.
@@ -67,10 +67,10 @@ class _Sieve(Transforms):
 
     def apply(self, source: Page) -> Transformed:
         if self.early:
-            return replace(super().apply(self._sieved(source, self.early)), source=source)
+            return replace(super().apply(self._filtered(source, self.early)), source=source)
         transformed = super().apply(source)
-        return replace(transformed, page=self._sieved(transformed.page, self.rows.column))
+        return replace(transformed, page=self._filtered(transformed.page, self.rows.column))
 
-    def _sieved(self, page: Page, column: str) -> Page:
+    def _filtered(self, page: Page, column: str) -> Page:
         values = page.columns[column].values
         return page.filter(pc.or_(self.rows.holds(values), values.is_null()))

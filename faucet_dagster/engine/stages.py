@@ -10,8 +10,8 @@ from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.names import FieldPath, fold_path
 from faucet_dagster.core.page import Fault
 from faucet_dagster.core.sql.evaluate import SqlSession
-from faucet_dagster.engine.coherence import check_against_masks
 from faucet_dagster.engine.config import EngineConfig
+from faucet_dagster.engine.consistency import check_against_masks
 from faucet_dagster.engine.input.reading import Reading
 from faucet_dagster.engine.job import Job
 from faucet_dagster.engine.merge import merge_key

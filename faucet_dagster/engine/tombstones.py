@@ -37,12 +37,12 @@ def for_tombstones(load: Load, job: Job) -> Load:
     return load
 
 
-def apart(page: Page, tombstones: pa.Int64Array | None) -> tuple[Page, Page | None]:
+def split_tombstones(page: Page, tombstones: pa.Int64Array | None) -> tuple[Page, Page | None]:
     """The rows, and those at the positions of `tombstones`."""
     if tombstones is None or not len(tombstones):
         return page, None
-    is_dead = pc.is_in(page.positions, tombstones)
-    return page.filter(pc.invert(is_dead)), page.filter(is_dead)
+    is_tombstone = pc.is_in(page.positions, tombstones)
+    return page.filter(pc.invert(is_tombstone)), page.filter(is_tombstone)
 
 
 def transform_keys(tombstones: Page, stages: Stages) -> Transformed:

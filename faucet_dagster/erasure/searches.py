@@ -17,7 +17,7 @@ from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.core.values.arrays import flags
 from faucet_dagster.core.values.json_text import is_object, parsed, unquote
 from faucet_dagster.engine.quarantine.payloads import fields_of
-from faucet_dagster.engine.quarantine.vintage import read_vintage
+from faucet_dagster.engine.quarantine.treatment import read_treatment
 from faucet_dagster.erasure.flows import Piped
 from faucet_dagster.erasure.reach import Reach, Reached
 from faucet_dagster.guardrails.suppress.cells import Cells, Identifier, Rows, Texts, all_redacted, cells_at, is_among
@@ -57,7 +57,7 @@ class Search:
 
 
 @dataclass(frozen=True)
-class _Vintages:
+class _Treatments:
     """A pipeline's identifiers before its first transform, and after each.
 
     A hash tells nothing unless the person's forms are known under its key, as they are for those `masked_under`.
@@ -68,11 +68,13 @@ class _Vintages:
     masked_under: Collection[str]
 
     def of(self, masked: str) -> Sequence[Identifier]:
-        vintage = read_vintage(masked)
-        is_known = vintage.leads_to(self.pipeline.config.transforms) and len(vintage.transforms) < len(self.by_stage)
-        found = self.by_stage[len(vintage.transforms) if is_known else -1]
-        is_readable = vintage.key_fingerprint in (None, *self.masked_under)
-        return [each for each in found if is_readable or not vintage.masks_at((each.field,))]
+        treatment = read_treatment(masked)
+        is_known = treatment.leads_to(self.pipeline.config.transforms) and len(treatment.transforms) < len(
+            self.by_stage
+        )
+        found = self.by_stage[len(treatment.transforms) if is_known else -1]
+        is_readable = treatment.key_fingerprint in (None, *self.masked_under)
+        return [each for each in found if is_readable or not treatment.masks_at((each.field,))]
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class EnvelopeSearch(Search):
     One of a pipeline that is gone is searched by the names that the writers' columns have today.
     """
 
-    writers: Mapping[str, _Vintages]
+    writers: Mapping[str, _Treatments]
     others: Sequence[str]
     id_suffix: str
 
@@ -142,7 +144,7 @@ def search_of(reach: Reach, reached: Reached, masked_under: Collection[str]) -> 
         return Search(reached.identifiers, reached.pairs and is_of_one_person(reached.identifiers))
     found = {each.key for each in reach.datasets}
     personal = [each for each in store.pipelines if _ends(reach, each) & found]
-    writers = {each.name: _Vintages(each, _by_stage(reach, each), masked_under) for each in personal}
+    writers = {each.name: _Treatments(each, _by_stage(reach, each), masked_under) for each in personal}
     stages = [stage for each in writers.values() for stage in each.by_stage]
     return EnvelopeSearch(
         list(dict.fromkeys(each for stage in stages for each in stage)),

@@ -26,7 +26,7 @@ FIXTURES = {
     "connectors/tables/loads.py": "sqlite/.out.sqlite.*_q.ready",
     "connectors/writing/desk.py": "s3/server/.dlq.jsonl.faucet-commits/*.ready",
     "connectors/writing/notes.py": "jsonl/.out.jsonl.faucet",
-    "engine/state/keeping_postgres.py": "shared-postgres/server.sql",
+    "engine/state/postgres.py": "shared-postgres/server.sql",
     "engine/quarantine/envelope.py": "pipelines/dlq/orders.jsonl",
     "engine/report.py": "pipelines/report.json",
     "engine/state/models.py": "pipelines/.faucet/pipelines/published/journal.json",

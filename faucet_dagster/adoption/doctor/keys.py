@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from faucet_dagster.adoption.doctor.findings import PROJECT, Finding, Level
 from faucet_dagster.connectors.protocol import WriteMode
 from faucet_dagster.core.errors import ConfigError, Place
-from faucet_dagster.engine.memory import key_fingerprint
 from faucet_dagster.engine.state.models import State
+from faucet_dagster.engine.state_changes import key_fingerprint
 from faucet_dagster.guardrails.masking.actions import fingerprint
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.pipeline import Pipeline

@@ -9,8 +9,8 @@ from faucet_dagster.core.errors import FaucetError
 from faucet_dagster.core.names import fold
 from faucet_dagster.core.sql.evaluate import SqlSession
 from faucet_dagster.core.types import DeclaredType, changed_at, kind
-from faucet_dagster.engine.coherence import declared_key, named_columns
 from faucet_dagster.engine.config import EngineConfig
+from faucet_dagster.engine.consistency import declared_key, named_columns
 from faucet_dagster.engine.state.models import State
 from faucet_dagster.engine.state.outline import Outline
 from faucet_dagster.guardrails.check import OnFailure

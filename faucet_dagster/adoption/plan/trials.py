@@ -15,11 +15,11 @@ from faucet_dagster.connectors.config import SinkBlock
 from faucet_dagster.connectors.protocol import Sink, WriteMode
 from faucet_dagster.core.errors import AbortError, FaucetError, RunError, as_faucet_error
 from faucet_dagster.engine.attempt import Attempt
-from faucet_dagster.engine.coherence import declared_key
 from faucet_dagster.engine.config import EngineConfig
+from faucet_dagster.engine.consistency import declared_key
 from faucet_dagster.engine.job import Ends, Job
-from faucet_dagster.engine.record import Record
 from faucet_dagster.engine.report import Run
+from faucet_dagster.engine.run_record import RunRecord
 from faucet_dagster.engine.state.models import State
 from faucet_dagster.engine.state.outline import Outline
 from faucet_dagster.engine.state.store import Store
@@ -115,7 +115,7 @@ def _tried(job: Job) -> Trial:
     return Trial(ending, inputs, counted, judged=True, drift=drift, broken_checks=tuple(broken))
 
 
-def _outcome(error: FaucetError | None, record: Record) -> Outcome:
+def _outcome(error: FaucetError | None, record: RunRecord) -> Outcome:
     """An end that is missing, does not answer or lacks its driver says nothing of the edit."""
     if error is None:
         return Outcome.SUCCEEDS

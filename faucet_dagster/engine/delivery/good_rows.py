@@ -16,27 +16,31 @@ _KEYS = pa.schema([("key", pa.string()), ("position", pa.int64())])
 
 
 @dataclass(frozen=True, repr=False)
-class Placed:
-    """Rows, with their places in the input and their cursors as JSON. Those that are `dead` are tombstones."""
+class PositionedRows:
+    """Rows, with their places in the input and their cursors as JSON."""
 
     rows: pa.RecordBatch
     positions: pa.Int64Array
     cursors: pa.StringArray
-    dead: pa.BooleanArray
+    is_tombstone: pa.BooleanArray
 
-    def filter(self, keep: pa.BooleanArray) -> "Placed":
+    def filter(self, keep: pa.BooleanArray) -> "PositionedRows":
         if keep.true_count == len(keep):
             return self
         # Column by column Arrow copies whole stretches, where for a batch it takes row by row.
         rows = pa.RecordBatch.from_arrays([each.filter(keep) for each in self.rows.columns], schema=self.rows.schema)
-        return Placed(rows, *(each.filter(keep) for each in (self.positions, self.cursors, self.dead)))
+        return PositionedRows(rows, *(each.filter(keep) for each in (self.positions, self.cursors, self.is_tombstone)))
 
-    def with_those_of(self, other: "Placed") -> "Placed":
+    def merged_with(self, other: "PositionedRows") -> "PositionedRows":
         """In the input's order."""
-        pairs = (self.positions, other.positions), (self.cursors, other.cursors), (self.dead, other.dead)
-        positions, cursors, dead = map(pa.concat_arrays, pairs)
+        pairs = (
+            (self.positions, other.positions),
+            (self.cursors, other.cursors),
+            (self.is_tombstone, other.is_tombstone),
+        )
+        positions, cursors, is_tombstone = map(pa.concat_arrays, pairs)
         rows, order = pa.concat_batches([self.rows, other.rows]), pc.sort_indices(positions)
-        return Placed(*(each.take(order) for each in (rows, positions, cursors, dead)))
+        return PositionedRows(*(each.take(order) for each in (rows, positions, cursors, is_tombstone)))
 
 
 class GoodRows:
@@ -44,7 +48,9 @@ class GoodRows:
 
     def __init__(self, schema: pa.Schema, new_file: Callable[[], Path], key: Sequence[str] = ()) -> None:
         self._schema = schema
-        self._stored = pa.schema([*schema, ("position", pa.int64()), ("cursor", pa.string()), ("dead", pa.bool_())])
+        self._stored = pa.schema(
+            [*schema, ("position", pa.int64()), ("cursor", pa.string()), ("is_tombstone", pa.bool_())]
+        )
         self._new_file = new_file
         self._key = key
         self._path, self._keys_path = new_file(), new_file()
@@ -53,8 +59,8 @@ class GoodRows:
         self._keys_writer = self._writing.enter_context(pa.ipc.new_file(self._created(self._keys_path), _KEYS))
         self._survivors: list[pa.BooleanArray] | None = None
 
-    def write(self, good: Placed) -> None:
-        columns = [*good.rows.columns, good.positions, good.cursors, good.dead]
+    def write(self, good: PositionedRows) -> None:
+        columns = [*good.rows.columns, good.positions, good.cursors, good.is_tombstone]
         self._writer.write_batch(pa.record_batch(columns, self._stored))
         if self._key:
             texts = key_texts(good.rows[name] for name in self._key)
@@ -83,13 +89,15 @@ class GoodRows:
                 texts, positions = pages.get_batch(number).columns
                 yield texts, positions
 
-    def __iter__(self) -> Iterator[Placed]:
+    def __iter__(self) -> Iterator[PositionedRows]:
         """In their order."""
         self._writing.close()
         with pa.OSFile(str(self._path)) as file:
             for number, page in enumerate(pa.ipc.open_stream(file)):
-                *columns, positions, cursors, dead = page.columns
-                good = Placed(pa.RecordBatch.from_arrays(columns, schema=self._schema), positions, cursors, dead)
+                *columns, positions, cursors, is_tombstone = page.columns
+                good = PositionedRows(
+                    pa.RecordBatch.from_arrays(columns, schema=self._schema), positions, cursors, is_tombstone
+                )
                 yield good if self._survivors is None else good.filter(self._survivors[number])
 
     def _created(self, path: Path) -> pa.OSFile:

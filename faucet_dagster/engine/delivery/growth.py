@@ -19,22 +19,22 @@ from faucet_dagster.core.types import kind, type_at
 from faucet_dagster.core.values.convert import convert
 from faucet_dagster.engine.delivery.good_rows import GoodRows
 from faucet_dagster.engine.delivery.quarantining import Quarantine
-from faucet_dagster.engine.delivery.staging import Delivery, Nowhere
+from faucet_dagster.engine.delivery.staging import Delivery, NoStaging
 from faucet_dagster.engine.delivery.target import Target
 from faucet_dagster.engine.stages import Stages
 from faucet_dagster.guardrails.quality.config import UNIQUE_RULES, CheckConfig
 
 
 class GrowingDelivery(Delivery):
-    _waiting: "_Waiting"
+    _deferred: "_DeferredTarget"
 
     @contextmanager
     def target(self, commit: str, mode: WriteMode) -> Iterator[Target]:
         real = super().target
         with ExitStack() as stack:
-            self._waiting = _Waiting(lambda: stack.enter_context(real(commit, mode)), stack, self._new_file)
-            self._waiting.go_on_with(self._stages.schema)
-            yield self._waiting
+            self._deferred = _DeferredTarget(lambda: stack.enter_context(real(commit, mode)), stack, self._new_file)
+            self._deferred.go_on_with(self._stages.schema)
+            yield self._deferred
 
     def go_on_with(self, stages: Stages, quarantine: Quarantine) -> None:
         _refuse_respelling(self._stages, stages, self._job.config.quality.checks)
@@ -42,15 +42,15 @@ class GrowingDelivery(Delivery):
         self._stages = stages
         for cached in ("envelopes", "keys"):
             vars(self).pop(cached, None)
-        self._waiting.go_on_with(stages.schema)
-        quarantine.go_on_with(replace(self.envelopes, earliest_ms=self.standing.earliest_ms))
+        self._deferred.go_on_with(stages.schema)
+        quarantine.go_on_with(replace(self.envelopes, earliest_ms=self.dlq_state.earliest_ms))
 
 
-class _Waiting(Target):
+class _DeferredTarget(Target):
     """It stages nowhere, and hands its rows to the real target when it is prepared."""
 
     def __init__(self, open_real: Callable[[], Target], stack: ExitStack, new_file: Callable[[], Path]) -> None:
-        super().__init__(Nowhere(), pa.schema([]), (), None)
+        super().__init__(NoStaging(), pa.schema([]), (), None)
         self._open_real = open_real
         self._real: Target | None = None
         self._stack = stack

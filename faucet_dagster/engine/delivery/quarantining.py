@@ -12,9 +12,9 @@ from faucet_dagster.connectors.protocol import Staging
 from faucet_dagster.core.errors import RunError, located
 from faucet_dagster.core.page import Reason
 from faucet_dagster.core.values.spell import to_json
-from faucet_dagster.engine.delivery.good_rows import Placed
+from faucet_dagster.engine.delivery.good_rows import PositionedRows
 from faucet_dagster.engine.judged import Judged
-from faucet_dagster.engine.quarantine.envelope import Envelopes, as_dicts, with_json
+from faucet_dagster.engine.quarantine.envelope import EnvelopeMaker, as_dicts, with_json
 from faucet_dagster.guardrails.types.stage import Records
 
 PREVIEW_ROWS = 10
@@ -37,7 +37,7 @@ class Quarantine:
     """`watch` is shown each batch of envelopes."""
 
     def __init__(
-        self, staging: Staging, envelopes: Envelopes, so_far: Quarantined, watch: Callable[[pa.RecordBatch], None]
+        self, staging: Staging, envelopes: EnvelopeMaker, so_far: Quarantined, watch: Callable[[pa.RecordBatch], None]
     ) -> None:
         self._staging = staging
         self._envelopes = envelopes
@@ -47,7 +47,7 @@ class Quarantine:
     def write(self, judged: Sequence[Judged], set_aside: Sequence[Judged], records: Records) -> None:
         """The bad rows of one stretch of the input, in its order."""
         batches = [
-            _sealed(
+            _tombstones_as_text(
                 self._envelopes.of_rows(each.page, each.verdicts, bad, is_finished=is_finished), each.are_tombstones
             )
             for pages, is_finished in ((judged, True), (set_aside, False))
@@ -61,13 +61,13 @@ class Quarantine:
             envelopes = envelopes.take(pc.sort_indices(envelopes["record_index"]))
             self._stage(envelopes, records.cursors_at(envelopes["record_index"]))
 
-    def go_on_with(self, envelopes: Envelopes) -> None:
+    def go_on_with(self, envelopes: EnvelopeMaker) -> None:
         """For a run that has been planned again."""
         self._envelopes = envelopes
 
-    def write_refused(self, refused: Placed, messages: Sequence[str]) -> None:
+    def write_refused(self, refused: PositionedRows, messages: Sequence[str]) -> None:
         envelopes = self._envelopes.of_refused(refused.rows, refused.positions, messages)
-        self._stage(_sealed(envelopes, refused.dead), refused.cursors)
+        self._stage(_tombstones_as_text(envelopes, refused.is_tombstone), refused.cursors)
 
     def prepare(self) -> None:
         with located("dlq"):
@@ -82,9 +82,9 @@ class Quarantine:
             self._staging.write(envelopes)
 
 
-def _sealed(envelopes: pa.RecordBatch, dead: pa.BooleanArray | bool) -> pa.RecordBatch:
+def _tombstones_as_text(envelopes: pa.RecordBatch, is_tombstone: pa.BooleanArray | bool) -> pa.RecordBatch:
     """A tombstone's payload is a text, like an unreadable record's, so that no replay takes it for a row of nulls."""
-    if dead is False:
+    if is_tombstone is False:
         return envelopes
     payloads = envelopes["payload"].storage
-    return with_json(envelopes, "payload", pc.if_else(dead, to_json(payloads), payloads))
+    return with_json(envelopes, "payload", pc.if_else(is_tombstone, to_json(payloads), payloads))

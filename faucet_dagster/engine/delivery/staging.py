@@ -15,16 +15,16 @@ from faucet_dagster.engine.delivery.good_rows import GoodRows
 from faucet_dagster.engine.delivery.quarantining import Quarantine, Quarantined
 from faucet_dagster.engine.delivery.target import Target
 from faucet_dagster.engine.job import Job
-from faucet_dagster.engine.memory import key_fingerprint
-from faucet_dagster.engine.quarantine.envelope import ENVELOPE_SCHEMA, Envelopes
+from faucet_dagster.engine.quarantine.dlq_state import Closure, DlqState
+from faucet_dagster.engine.quarantine.envelope import ENVELOPE_SCHEMA, EnvelopeMaker
 from faucet_dagster.engine.quarantine.keys import KeyReader, joined, superseded
-from faucet_dagster.engine.quarantine.standing import Closure, Standing
-from faucet_dagster.engine.quarantine.vintage import Vintage, check_digest, transform_digest
+from faucet_dagster.engine.quarantine.treatment import Treatment, check_digest, transform_digest
 from faucet_dagster.engine.stages import Stages
+from faucet_dagster.engine.state_changes import key_fingerprint
 from faucet_dagster.engine.tombstones import for_tombstones
 
 
-class Nowhere:
+class NoStaging:
     """The staging of a dry run, and of a DLQ that the pipeline does not have."""
 
     def write(self, rows: pa.RecordBatch) -> None:
@@ -35,30 +35,32 @@ class Nowhere:
 
 
 class Delivery:
-    """`standing` is of the envelopes, once all that was staged is committed."""
+    """`dlq_state` is of the envelopes, once all that was staged is committed."""
 
-    def __init__(self, job: Job, run_id: str, stages: Stages, standing: Standing, new_file: Callable[[], Path]) -> None:
+    def __init__(
+        self, job: Job, run_id: str, stages: Stages, dlq_state: DlqState, new_file: Callable[[], Path]
+    ) -> None:
         self._job = job
         self._run_id = run_id
         self._stages = stages
         self._new_file = new_file
         self._new_keys: list[pa.RecordBatch] = []
         self._open_keys: pa.RecordBatch | None = None
-        self.standing = standing
+        self.dlq_state = dlq_state
 
     @cached_property
-    def envelopes(self) -> Envelopes:
+    def envelopes(self) -> EnvelopeMaker:
         job, masking = self._job, self._stages.masking
         fingerprint = key_fingerprint(job.config)
         transforms = tuple(map(transform_digest, job.written.transforms))
         judged = tuple(check_digest(check) for check in job.written.quality.checks if check.before_masking)
-        return Envelopes(
+        return EnvelopeMaker(
             job.name,
             job.store.suffix,
             self._run_id,
-            self.standing.earliest_ms,
-            finished=Vintage.of(masking.output_masks, fingerprint, transforms=transforms, judged=judged),
-            untransformed=Vintage.of(masking.input_masks, fingerprint, omitted=self._stages.unused),
+            self.dlq_state.earliest_ms,
+            finished=Treatment.of(masking.output_masks, fingerprint, transforms=transforms, judged=judged),
+            untransformed=Treatment.of(masking.input_masks, fingerprint, omitted=self._stages.unused),
             masks=bool(job.config.masking),
         )
 
@@ -86,7 +88,7 @@ class Delivery:
         load = Load(dlq_load(commit), ENVELOPE_SCHEMA, WriteMode.APPEND)
         with self._staging("dlq", self._job.ends.dlq, load) as staging:
             yield Quarantine(
-                staging, replace(self.envelopes, earliest_ms=self.standing.earliest_ms), so_far, self._note
+                staging, replace(self.envelopes, earliest_ms=self.dlq_state.earliest_ms), so_far, self._note
             )
 
     def supersede(self, target: Target) -> None:
@@ -95,14 +97,14 @@ class Delivery:
         if not (self._stages.key and job.ends.dlq) or job.dry_run:
             return
         if self._open_keys is None:
-            self._open_keys = joined(map(self.keys.keyed, job.shelf.open(self.standing)))
+            self._open_keys = joined(map(self.keys.keyed, job.dlq_reader.open(self.dlq_state)))
         keyed, self._new_keys = joined([self._open_keys, *self._new_keys]), []
         closed = superseded(keyed, self._run_id, target.keys())
-        self.standing = self.standing.closing(keyed, {Closure.SUPERSEDED: closed})
+        self.dlq_state = self.dlq_state.closing(keyed, {Closure.SUPERSEDED: closed})
         self._open_keys = keyed.filter(pa.array(~closed))
 
     def _note(self, envelopes: pa.RecordBatch) -> None:
-        self.standing = self.standing.with_envelopes(envelopes)
+        self.dlq_state = self.dlq_state.with_envelopes(envelopes)
         if self._stages.key:
             self._new_keys.append(self.keys.keyed(envelopes))
 
@@ -110,5 +112,5 @@ class Delivery:
     def _staging(self, role: str, sink: Sink | None, load: Load) -> Iterator[Staging]:
         with ExitStack() as stack:
             with located(role):
-                staging = Nowhere() if self._job.dry_run or sink is None else stack.enter_context(sink.stage(load))
+                staging = NoStaging() if self._job.dry_run or sink is None else stack.enter_context(sink.stage(load))
             yield staging

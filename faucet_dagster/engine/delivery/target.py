@@ -12,7 +12,7 @@ from faucet_dagster.core.batch import CameAs
 from faucet_dagster.core.errors import RunError, located
 from faucet_dagster.core.values.arrays import only
 from faucet_dagster.core.values.convert import convert
-from faucet_dagster.engine.delivery.good_rows import GoodRows, Placed
+from faucet_dagster.engine.delivery.good_rows import GoodRows, PositionedRows
 from faucet_dagster.engine.delivery.quarantining import Quarantine
 from faucet_dagster.engine.judged import Judged
 from faucet_dagster.guardrails.types.stage import Records
@@ -47,9 +47,9 @@ class Target:
             self._placed(each, records).filter(good) for each in judged if (good := pc.invert(each.bad)).true_count
         ]
         if parts:
-            self.add(reduce(Placed.with_those_of, parts))
+            self.add(reduce(PositionedRows.merged_with, parts))
 
-    def add(self, placed: Placed) -> None:
+    def add(self, placed: PositionedRows) -> None:
         self.good += len(placed.rows)
         if self._kept:
             self._kept.write(placed)
@@ -76,7 +76,7 @@ class Target:
             start += len(good.rows)
         self.refused = len(why)
         if self._starts_over and self._key:
-            self.staged += sum(good.dead.true_count for good in self._kept or ())
+            self.staged += sum(good.is_tombstone.true_count for good in self._kept or ())
 
     def keys(self) -> Iterator[tuple[pa.StringArray, pa.Int64Array]]:
         """The merge keys that it was given, with their places in the input."""
@@ -86,24 +86,24 @@ class Target:
     def _starts_over(self) -> bool:
         return self._load is not None and self._load.mode is WriteMode.REPLACE
 
-    def _placed(self, judged: Judged, records: Records) -> Placed:
+    def _placed(self, judged: Judged, records: Records) -> PositionedRows:
         if not self._schema.names:
             raise RunError("no column is left to write. Check the transforms, and that the input's records have keys.")
         columns = [_fitted(judged.page.columns[each.name].values, each.type) for each in self._schema]
         rows, positions = pa.RecordBatch.from_arrays(columns, schema=self._schema), judged.page.positions
         cursors = records.cursors_at(positions) if self._kept else pa.nulls(len(positions), pa.string())
-        return Placed(rows, positions, cursors, pa.repeat(judged.are_tombstones, len(positions)))
+        return PositionedRows(rows, positions, cursors, pa.repeat(judged.are_tombstones, len(positions)))
 
-    def _outgoing(self) -> Iterator[Placed]:
+    def _outgoing(self) -> Iterator[PositionedRows]:
         """Where no old row stays, a tombstone has done its work by being the last with its key."""
-        return (good.filter(pc.invert(good.dead)) if self._starts_over else good for good in self._kept or ())
+        return (good.filter(pc.invert(good.is_tombstone)) if self._starts_over else good for good in self._kept or ())
 
-    def _marked(self, good: Placed) -> pa.RecordBatch:
+    def _marked(self, good: PositionedRows) -> pa.RecordBatch:
         if self._load and self._load.tombstones:
-            alive, columns = pc.invert(good.dead), zip(self._schema.names, good.rows.columns, strict=True)
+            alive, columns = pc.invert(good.is_tombstone), zip(self._schema.names, good.rows.columns, strict=True)
             arrays = [values if name in self._key else only(values, alive) for name, values in columns]
-            return pa.RecordBatch.from_arrays([*arrays, good.dead], schema=self._load.schema)
-        if good.dead.true_count:
+            return pa.RecordBatch.from_arrays([*arrays, good.is_tombstone], schema=self._load.schema)
+        if good.is_tombstone.true_count:
             cure = "Use one that can, such as postgres, duckdb or iceberg."
             raise RunError(
                 f"the input has a tombstone, and this sink cannot {Feature.TOMBSTONES}. {cure}", at=("sink",)

@@ -7,7 +7,7 @@ from pydantic import Field
 from faucet_dagster.core.stored import Stored, StoredValue
 
 
-class Marks(Stored):
+class RowDigests(Stored):
     """Digests of rows, end to end, made from those `columns` (with none, from all) under that key."""
 
     columns: tuple[str, ...] | None
@@ -25,7 +25,7 @@ class CursorBookmark(Stored):
     floor: StoredValue | None = None
     high: StoredValue | None = None
     form: str = ""
-    loaded: tuple[Marks, ...] = ()
+    loaded: tuple[RowDigests, ...] = ()
 
 
 class LoadedFile(Stored):

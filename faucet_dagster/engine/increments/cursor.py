@@ -21,9 +21,9 @@ from faucet_dagster.core.types import kind
 from faucet_dagster.core.values.form import Form
 from faucet_dagster.engine.increments.bookmark import CursorBookmark
 from faucet_dagster.engine.increments.cursor_values import AT_CURSOR, CursorColumn, holds, later, moved_back, of_records
-from faucet_dagster.engine.increments.increment import Relayed
-from faucet_dagster.engine.increments.latest import Latest
-from faucet_dagster.engine.increments.marks import NO_DIGESTS, Expected, Identity
+from faucet_dagster.engine.increments.increment import ReaderView
+from faucet_dagster.engine.increments.latest_cursors import LatestCursors
+from faucet_dagster.engine.increments.row_digests import NO_DIGESTS, LoadedRows, RowIdentity
 from faucet_dagster.guardrails.masking.config import MaskingConfig
 from faucet_dagster.guardrails.masking.detectors import has_finding
 
@@ -66,7 +66,7 @@ class NewRows:
         self._floor: pa.Scalar | None = None
         self._high: pa.Scalar | None = None
         self._key: tuple[str, ...] = ()
-        self._latest: Latest | None = None
+        self._latest: LatestCursors | None = None
         self._taken = self._taken_at_bookmark = 0
         self._null_cursors = 0
         self._lost_columns = False
@@ -79,17 +79,17 @@ class NewRows:
         if isinstance(source, OrderedSource):
             with source.open_since(since) as keyed:
                 self._begin(keyed.schema, keyed.key)
-                yield Relayed(keyed, lambda run_id: self._new(lambda: _in_order(self._with_cursors(keyed, run_id))))
+                yield ReaderView(keyed, lambda run_id: self._new(lambda: _in_order(self._with_cursors(keyed, run_id))))
         else:
             with source.open_from(since) if isinstance(source, NarrowingSource) else source.open() as reader:
                 if isinstance(source, OnceSource):
                     head = Head(reader.batches(""), source.typed_over)
-                    reader, shown = Relayed(reader, lambda run_id: head.read_on()), head.look()
+                    reader, shown = ReaderView(reader, lambda run_id: head.read_on()), head.look()
                 else:
                     shown = reader.batches("")
                 self._column = self._column.surveyed(shown, last.high, Form(last.form))
                 self._begin(reader.schema, ())
-                yield Relayed(reader, lambda run_id: self._new(lambda: self._with_cursors(reader, run_id)))
+                yield ReaderView(reader, lambda run_id: self._new(lambda: self._with_cursors(reader, run_id)))
 
     def merge_by(self, columns: Collection[str]) -> bool:
         """Only a lookback lets in a row that is behind a loaded one, and only a log has two rows with one key."""
@@ -158,12 +158,12 @@ class NewRows:
         self._own_key = set(map(fold, key))
         self._edge: list[_Rows] = []
         self._met: list[_Rows] = []
-        self._expected: list[Expected] = []
+        self._expected: list[LoadedRows] = []
         added = set(map(fold, self._config.added_columns))
         names = None if schema is None else set(map(fold, schema.names)) - added
         chosen = {*self._own_key, fold(self._column.name)} if key and not self._merges else names
         secret = self._masking.key.get_secret_value() if self._masking and self._masking.key else None
-        self._identity = Identity(None if chosen is None else tuple(sorted(chosen)), added, start.salt, secret)
+        self._identity = RowIdentity(None if chosen is None else tuple(sorted(chosen)), added, start.salt, secret)
         self._lost_columns |= any(names and not names.issuperset(marks.columns or ()) for marks in start.loaded)
 
     def _with_cursors(self, reader: Reader, run_id: str) -> Iterator[Batch]:
@@ -171,7 +171,7 @@ class NewRows:
 
     def _new(self, read: Callable[[], Iterator[Batch]]) -> Iterator[Batch]:
         if self._key:
-            self._latest = Latest(replace(self._identity, columns=self._key), self._loaded(read()))
+            self._latest = LatestCursors(replace(self._identity, columns=self._key), self._loaded(read()))
         for batch, is_old in self._told_apart(read()):
             if is_old.any():
                 self._met.append(self._marked(batch, is_old).at_least(self._floor))
@@ -187,7 +187,7 @@ class NewRows:
     def _told_apart(self, batches: Iterator[Batch]) -> Iterator[tuple[Batch, NDArray[np.bool_]]]:
         """Marks the old rows. Each pass begins their count anew, and the last is the one whose records are taken."""
         start = self._start
-        self._met, self._expected = [], [Expected(self._identity.behind(marks), marks) for marks in start.loaded]
+        self._met, self._expected = [], [LoadedRows(self._identity.behind(marks), marks) for marks in start.loaded]
         for batch in batches:
             batch = batch.only(holds("greater_equal", of_records(batch), start.floor, otherwise=True))
             is_old = np.zeros(len(batch), bool)

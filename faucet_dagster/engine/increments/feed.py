@@ -9,7 +9,7 @@ from faucet_dagster.connectors.once import Head
 from faucet_dagster.connectors.protocol import Reader
 from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.names import fold
-from faucet_dagster.engine.increments.increment import Following, Increment, Relayed
+from faucet_dagster.engine.increments.increment import Following, Increment, ReaderView
 
 
 class Feed:
@@ -45,8 +45,8 @@ class Feed:
         self._reader = reader = self._opened.enter_context(self.increment.open())
         if self._typed_over:
             self.head = head = Head(reader.batches(self._run_id), self._typed_over)
-            return Relayed(reader, lambda run_id: head.look(), lambda: reader.schema or _stated(head))
-        return Relayed(reader, lambda run_id: self._from_the_start(reader))
+            return ReaderView(reader, lambda run_id: head.look(), lambda: reader.schema or _stated(head))
+        return ReaderView(reader, lambda run_id: self._from_the_start(reader))
 
     def merge_by(self, columns: Collection[str]) -> None:
         """To be called before any record is taken, with the input's columns that make the merge key."""

@@ -11,7 +11,7 @@ from faucet_dagster.connectors.protocol import Reader
 from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.errors import FaucetError, RunError
 from faucet_dagster.engine.increments.bookmark import FilesBookmark, LoadedFile
-from faucet_dagster.engine.increments.increment import Relayed
+from faucet_dagster.engine.increments.increment import ReaderView
 
 
 class NewFiles:
@@ -33,7 +33,7 @@ class NewFiles:
         files = self._sorted_out(self._source.files())
         done = {name: file.records for name, file in self._new.items()}
         with self._source.open_files(files) as reader:
-            yield Relayed(reader, lambda run_id: _after(dict(done), reader.batches(run_id)))
+            yield ReaderView(reader, lambda run_id: _after(dict(done), reader.batches(run_id)))
 
     def merge_by(self, columns: Collection[str]) -> bool:
         return False

@@ -62,7 +62,7 @@ class Everything:
         return ()
 
 
-class Relayed:
+class ReaderView:
     """A reader whose batches come by way of a function, and its schema too if one is given for that."""
 
     def __init__(

@@ -10,8 +10,8 @@ from faucet_dagster.core.batch import Batch, CameAs
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.names import FieldPath, fold, starts_with
 from faucet_dagster.core.types import NESTED, kind, nested_fields, type_at
-from faucet_dagster.engine.coherence import named_columns
 from faucet_dagster.engine.config import EngineConfig
+from faucet_dagster.engine.consistency import named_columns
 from faucet_dagster.engine.input.needs import needs
 from faucet_dagster.engine.state.models import State
 from faucet_dagster.guardrails.drift.compare import Change, changes
@@ -36,7 +36,7 @@ class Reading:
     drift: Ruling
     masked_fields_seen: frozenset[str]
     has_records: bool
-    inspection: "Inspection" = field(repr=False, compare=False)
+    inspection: "InputInspection" = field(repr=False, compare=False)
 
     @property
     def fields(self) -> list[FieldPath]:
@@ -50,7 +50,7 @@ class Reading:
 
 def read_input(config: EngineConfig, reader: Reader, state: State, run_id: str, seen: Collection[str] = ()) -> Reading:
     """`seen` are the masked fields that the reader need not show."""
-    inspection = Inspection(config, reader, state, run_id, seen)
+    inspection = InputInspection(config, reader, state, run_id, seen)
     found = inspection.found()
     try:
         return inspection.reading(found, sparse=reader.schema is None or not (found or inspection.survey.has_records))
@@ -61,7 +61,7 @@ def read_input(config: EngineConfig, reader: Reader, state: State, run_id: str, 
     return inspection.reading({}, sparse=True)
 
 
-class Inspection:
+class InputInspection:
     def __init__(self, config: EngineConfig, reader: Reader, state: State, run_id: str, seen: Collection[str]) -> None:
         self._config = config
         self._seen = seen

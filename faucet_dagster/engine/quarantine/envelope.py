@@ -16,7 +16,7 @@ from faucet_dagster.core.page import Column, Reason, Verdict
 from faucet_dagster.core.types import JSON
 from faucet_dagster.core.values.arrays import concat, flags
 from faucet_dagster.core.values.spell import Pieces, json_objects, json_pieces, json_records, to_json
-from faucet_dagster.engine.quarantine.vintage import Vintage
+from faucet_dagster.engine.quarantine.treatment import Treatment
 from faucet_dagster.guardrails.masking.page import MaskedPage
 
 ENVELOPE_VERSION = 1
@@ -39,8 +39,8 @@ ENVELOPE_SCHEMA = pa.schema(
 
 
 @dataclass(frozen=True)
-class Envelopes:
-    """`finished` is the vintage of a row that went through every transform, and `untransformed` of one that did not.
+class EnvelopeMaker:
+    """`finished` is the treatment of a row that went through every transform, and `untransformed` of one that did not.
 
     If the pipeline `masks`, text that could not be parsed is never kept. No envelope is dated before `earliest_ms`.
     """
@@ -49,8 +49,8 @@ class Envelopes:
     id_suffix: str
     run_id: str
     earliest_ms: int
-    finished: Vintage
-    untransformed: Vintage
+    finished: Treatment
+    untransformed: Treatment
     masks: bool
 
     def of_rows(
@@ -65,8 +65,8 @@ class Envelopes:
         whys = pa.array(ways, _WHY).take(encoded.indices)
         members = {name: _as_json(column, bad) for name, column in page.columns.items()}
         payloads = json_objects(members, bad.true_count)
-        vintage = self.finished if is_finished else self.untransformed
-        return self._batch(page.positions.filter(bad), vintage, whys, payloads)
+        treatment = self.finished if is_finished else self.untransformed
+        return self._batch(page.positions.filter(bad), treatment, whys, payloads)
 
     def of_unreadable(self, records: Sequence[Unreadable]) -> pa.RecordBatch:
         whys = _plain_whys(Reason.PARSE, "unreadable", [record.message for record in records])
@@ -80,7 +80,7 @@ class Envelopes:
         return self._batch(positions, self.finished, whys, json_records(rows))
 
     def _batch(
-        self, positions: pa.Int64Array, vintage: Vintage, whys: pa.StructArray, payloads: pa.StringArray
+        self, positions: pa.Int64Array, treatment: Treatment, whys: pa.StructArray, payloads: pa.StringArray
     ) -> pa.RecordBatch:
         count = len(positions)
         columns = [
@@ -91,7 +91,7 @@ class Envelopes:
             pa.repeat(max(now_ms(), self.earliest_ms), count),
             positions,
             pa.nulls(count, JSON),
-            pa.ExtensionArray.from_storage(JSON, pa.repeat(vintage.text, count)),
+            pa.ExtensionArray.from_storage(JSON, pa.repeat(treatment.text, count)),
             *whys.flatten(),
             pa.ExtensionArray.from_storage(JSON, payloads),
         ]

@@ -13,9 +13,9 @@ from faucet_dagster.core.names import FieldPath
 from faucet_dagster.core.values.arrays import flags
 from faucet_dagster.core.values.form import Form
 from faucet_dagster.core.values.spell import to_json
-from faucet_dagster.engine.quarantine.payloads import at_place, by_vintage, restored
-from faucet_dagster.engine.quarantine.standing import ADDRESS
-from faucet_dagster.engine.quarantine.vintage import Vintage
+from faucet_dagster.engine.quarantine.dlq_state import ADDRESS
+from faucet_dagster.engine.quarantine.payloads import at_place, by_treatment, restored
+from faucet_dagster.engine.quarantine.treatment import Treatment
 from faucet_dagster.guardrails.masking.again import finished, scans
 from faucet_dagster.guardrails.masking.config import MaskingConfig
 from faucet_dagster.guardrails.masking.coverage import Coverage
@@ -32,39 +32,39 @@ def key_texts(columns: Iterable[pa.Array]) -> pa.StringArray:
 
 @dataclass(frozen=True)
 class KeyReader:
-    """Reads the merge key, whose columns have `types`, from payloads. `today` is the vintage of a new envelope."""
+    """Reads the merge key, whose columns have `types`, from payloads. `today` is the treatment of a new envelope."""
 
     types: Mapping[str, pa.DataType]
     trace: Trace
     transforms: Sequence[Transform]
     masking: MaskingConfig | None
-    today: Vintage
+    today: Treatment
 
     def keyed(self, envelopes: pa.RecordBatch) -> pa.RecordBatch:
         """Each envelope's address, and its key if that can be told."""
         keys = pa.nulls(len(envelopes), pa.string())
-        for vintage, rows in by_vintage(envelopes) if self.types else ():
+        for treatment, rows in by_treatment(envelopes) if self.types else ():
             payloads = envelopes["payload"].storage.filter(rows)
             keys = pc.replace_with_mask(
-                keys, rows, key_texts(self._values(payloads, vintage, name) for name in self.types)
+                keys, rows, key_texts(self._values(payloads, treatment, name) for name in self.types)
             )
         return envelopes.select(ADDRESS).append_column("key", keys)
 
-    def _values(self, payloads: pa.StringArray, vintage: Vintage, name: str) -> pa.Array:
-        place = self._place(vintage, name)
+    def _values(self, payloads: pa.StringArray, treatment: Treatment, name: str) -> pa.Array:
+        place = self._place(treatment, name)
         if place is None:
             return pa.nulls(len(payloads))
         values = restored(at_place(payloads, place), self.types[name], CameAs.TEXT, Form(), declared=False).values
-        done = vintage.masks_at(place)
+        done = treatment.masks_at(place)
         if self.masking is None:
             return pa.nulls(len(values)) if done else values
-        return finished(name, values, done, scans(vintage.masks), self.masking, Coverage(self.masking, self.trace))
+        return finished(name, values, done, scans(treatment.masks), self.masking, Coverage(self.masking, self.trace))
 
-    def _place(self, vintage: Vintage, name: str) -> FieldPath | None:
-        is_known = vintage.leads_to(self.transforms)
-        place = vintage.place_of(self.trace.outputs[name], self.trace) if is_known else (name,)
-        same_key = vintage.key_fingerprint == self.today.key_fingerprint
-        return place if place and (same_key or not vintage.masks_at(place)) else None
+    def _place(self, treatment: Treatment, name: str) -> FieldPath | None:
+        is_known = treatment.leads_to(self.transforms)
+        place = treatment.place_of(self.trace.outputs[name], self.trace) if is_known else (name,)
+        same_key = treatment.key_fingerprint == self.today.key_fingerprint
+        return place if place and (same_key or not treatment.masks_at(place)) else None
 
 
 def joined(keyed: Iterable[pa.RecordBatch]) -> pa.RecordBatch:

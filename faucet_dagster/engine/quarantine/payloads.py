@@ -14,12 +14,12 @@ from faucet_dagster.core.values.form import Form
 from faucet_dagster.core.values.json_text import members, unquote
 from faucet_dagster.core.values.profile import Profile
 from faucet_dagster.core.values.spell import to_json
-from faucet_dagster.engine.quarantine.vintage import Vintage, read_vintage
+from faucet_dagster.engine.quarantine.treatment import Treatment, read_treatment
 
 
-def by_vintage(envelopes: pa.RecordBatch) -> Iterator[tuple[Vintage, pa.BooleanArray]]:
+def by_treatment(envelopes: pa.RecordBatch) -> Iterator[tuple[Treatment, pa.BooleanArray]]:
     texts = envelopes["masked"].storage
-    return ((read_vintage(text), pc.equal(texts, text)) for text in texts.unique().to_pylist())
+    return ((read_treatment(text), pc.equal(texts, text)) for text in texts.unique().to_pylist())
 
 
 def fields_of(objects: pa.StringArray) -> dict[str, pa.StringArray]:

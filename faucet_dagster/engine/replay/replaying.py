@@ -21,22 +21,22 @@ from faucet_dagster.core.values.arrays import flags
 from faucet_dagster.core.values.json_text import is_object
 from faucet_dagster.engine.commit import Commits
 from faucet_dagster.engine.delivery.quarantining import Quarantine, Quarantined
-from faucet_dagster.engine.delivery.staging import Delivery, Nowhere
+from faucet_dagster.engine.delivery.staging import Delivery, NoStaging
 from faucet_dagster.engine.delivery.target import Target
 from faucet_dagster.engine.job import Job
 from faucet_dagster.engine.loop import govern
-from faucet_dagster.engine.memory import with_key
 from faucet_dagster.engine.progress import Progress
+from faucet_dagster.engine.quarantine.dlq_state import Closure
 from faucet_dagster.engine.quarantine.envelope import envelope_ids
 from faucet_dagster.engine.quarantine.keys import joined, superseded
-from faucet_dagster.engine.quarantine.payloads import by_vintage
-from faucet_dagster.engine.quarantine.standing import Closure
-from faucet_dagster.engine.quarantine.vintage import Vintage
+from faucet_dagster.engine.quarantine.payloads import by_treatment
+from faucet_dagster.engine.quarantine.treatment import Treatment
 from faucet_dagster.engine.replay.resuming import CannotResumeError, Resumed, Resuming
 from faucet_dagster.engine.replay.retention import expire_payloads
 from faucet_dagster.engine.replay.review import EnvelopeFilter
 from faucet_dagster.engine.scratch import Scratch
 from faucet_dagster.engine.stages import Stages
+from faucet_dagster.engine.state_changes import with_key
 from faucet_dagster.guardrails.contract.versions import refuse_breaking_change
 from faucet_dagster.guardrails.tally import Tally
 from faucet_dagster.guardrails.types.stage import Records
@@ -70,11 +70,11 @@ class ReplayReport:
 
 
 def replay(job: Job, chosen: EnvelopeFilter) -> ReplayReport:
-    shelf, scratch = job.shelf, Scratch(None if job.dry_run else job.store.scratch)
+    dlq_reader, scratch = job.dlq_reader, Scratch(None if job.dry_run else job.store.scratch)
     with Commits.of(job) as commits, closing(scratch), closing(SqlSession()) as session:
         expire_payloads(job, commits)
         refuse_breaking_change(commits.state.contract, job.written.contract)
-        with closing(shelf.open(commits.state.envelopes)) as opened:
+        with closing(dlq_reader.open(commits.state.envelopes)) as opened:
             if next(opened, None) is None:
                 return ReplayReport(job.name, job.dry_run)
         return _Replay(job, commits, chosen, scratch, session).execute()
@@ -87,27 +87,27 @@ class _Replay:
         self._job = job
         self._commits = commits
         self._chosen = chosen
-        self._standing = commits.state.envelopes
-        picked = (each.filter(pa.array(chosen.picks(each))) for each in job.shelf.open(self._standing))
+        self._dlq_state = commits.state.envelopes
+        picked = (each.filter(pa.array(chosen.picks(each))) for each in job.dlq_reader.open(self._dlq_state))
         self._resuming = Resuming(job, commits.state, picked, sql, scratch.new_file)
         self._resumed: dict[str, Resumed | str] = {}
-        self._delivery = Delivery(job, str(uuid.uuid4()), self._resuming.stages, self._standing, scratch.new_file)
-        self._keyed = joined(map(self._delivery.keys.keyed, job.shelf.open(self._standing)))
+        self._delivery = Delivery(job, str(uuid.uuid4()), self._resuming.stages, self._dlq_state, scratch.new_file)
+        self._keyed = joined(map(self._delivery.keys.keyed, job.dlq_reader.open(self._dlq_state)))
         self._superseded = superseded(self._keyed, "", ())
         self._passed = np.zeros(len(self._keyed), bool)
         self._suppressing = _suppressor(job, self._resuming.stages)
         self._suppressed = np.zeros(len(self._keyed), bool)
         self._progress = Progress(lambda rows: None)
-        self._failed, self._not_replayable = _Reasons(), _Reasons()
+        self._failed, self._not_replayable = _LeftOpenTally(), _LeftOpenTally()
 
     def execute(self) -> ReplayReport:
         job, commits = self._job, self._commits
         mode = WriteMode.MERGE if job.write_mode is WriteMode.MERGE else WriteMode.APPEND
-        failures = Quarantine(Nowhere(), self._delivery.envelopes, Quarantined(), self._note_failures)
+        failures = Quarantine(NoStaging(), self._delivery.envelopes, Quarantined(), self._note_failures)
         with commits.next() as commit:
             with self._delivery.target(commit, mode) as target:
                 start = 0
-                for envelopes in job.shelf.open(self._standing):
+                for envelopes in job.dlq_reader.open(self._dlq_state):
                     if start + len(envelopes) > len(self._keyed):
                         raise overtaken()
                     self._govern(envelopes, np.arange(start, start + len(envelopes)), target, failures)
@@ -116,7 +116,7 @@ class _Replay:
             closed = {Closure.REPLAYED: self._passed & ~self._suppressed, Closure.SUPERSEDED: self._superseded}
             closed |= {Closure.ERASED: self._suppressed} if self._suppressed.any() else {}
             if (self._passed | self._superseded).any():
-                state = commits.state.model_copy(update={"envelopes": self._standing.closing(self._keyed, closed)})
+                state = commits.state.model_copy(update={"envelopes": self._dlq_state.closing(self._keyed, closed)})
                 maskings = (each.stages.masking for each in self._resumed.values() if isinstance(each, Resumed))
                 commits.publish(commit, with_key(state, job.config, maskings))
         return ReplayReport(
@@ -138,11 +138,11 @@ class _Replay:
         is_tombstone = flags(pc.starts_with(envelopes["payload"].storage, '"')) & ~is_unread
         self._not_replayable.add(_IS_TOMBSTONE, places[picked & is_tombstone])
         self._not_replayable.add("its record could not be parsed", places[picked & ~has_row & ~is_tombstone])
-        for vintage, rows in by_vintage(envelopes):
+        for treatment, rows in by_treatment(envelopes):
             is_chosen = flags(rows) & picked & has_row
             if not is_chosen.any():
                 continue
-            resumed, some, at = self._resume(vintage), envelopes.filter(pa.array(is_chosen)), places[is_chosen]
+            resumed, some, at = self._resume(treatment), envelopes.filter(pa.array(is_chosen)), places[is_chosen]
             if isinstance(resumed, str):
                 self._not_replayable.add(resumed, at)
                 continue
@@ -154,18 +154,18 @@ class _Replay:
             page = resumed.page(some["payload"].storage.filter(pa.array(is_free)), pa.array(at[is_free]))
             govern([Records(page)], resumed.stages, Tally(self._job.config.checks), target, out, self._progress)
 
-    def _resume(self, vintage: Vintage) -> Resumed | str:
-        if vintage.text not in self._resumed:
+    def _resume(self, treatment: Treatment) -> Resumed | str:
+        if treatment.text not in self._resumed:
             try:
-                self._resumed[vintage.text] = self._with_suppression(self._resuming.of(vintage), vintage)
+                self._resumed[treatment.text] = self._with_suppression(self._resuming.of(treatment), treatment)
             except CannotResumeError as why:
-                self._resumed[vintage.text] = str(why)
-        return self._resumed[vintage.text]
+                self._resumed[treatment.text] = str(why)
+        return self._resumed[treatment.text]
 
-    def _with_suppression(self, resumed: Resumed, vintage: Vintage) -> Resumed:
+    def _with_suppression(self, resumed: Resumed, treatment: Treatment) -> Resumed:
         if self._suppressing is None:
             return resumed
-        stages = self._suppressing(resumed.stages, len(vintage.transforms))
+        stages = self._suppressing(resumed.stages, len(treatment.transforms))
 
         def suppress(records: Records) -> Records:
             staying = stages.suppress(records)
@@ -178,7 +178,7 @@ class _Replay:
         self, envelopes: pa.RecordBatch, places: NDArray[np.int64]
     ) -> Iterator[tuple[str, NDArray[np.bool_]]]:
         if key := self._resuming.stages.key:
-            since = self._standing.keyed_since_ms if key == self._standing.key else self._standing.last_ms + 1
+            since = self._dlq_state.keyed_since_ms if key == self._dlq_state.key else self._dlq_state.last_ms + 1
             doubt = "so it might overwrite a newer row"
             yield f"it is older than this merge key, {doubt}", flags(pc.less(envelopes["ts_ms"], since))
             yield f"its merge key is null or cannot be told, {doubt}", flags(self._keyed["key"].take(places).is_null())
@@ -199,7 +199,7 @@ def _suppressor(job: Job, stages: Stages) -> Callable[[Stages, int], Stages] | N
     return partial(suppressing, job, erased, Held.of(job, erased, stages) if stages.key else Held())
 
 
-class _Reasons:
+class _LeftOpenTally:
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
         self._first: dict[str, list[int]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""Binds today's stages to envelopes of one vintage, so that their rows go on from where they stopped."""
+"""Binds today's stages to envelopes of one treatment, so that their rows go on from where they stopped."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,11 +19,11 @@ from faucet_dagster.core.values.form import Form
 from faucet_dagster.core.values.json_text import is_object, unquote
 from faucet_dagster.engine.input.reading import Reading, read_input
 from faucet_dagster.engine.job import Job
-from faucet_dagster.engine.memory import key_fingerprint
-from faucet_dagster.engine.quarantine.payloads import by_vintage, fields_of, restored, widened
-from faucet_dagster.engine.quarantine.vintage import Vintage, check_digest
+from faucet_dagster.engine.quarantine.payloads import by_treatment, fields_of, restored, widened
+from faucet_dagster.engine.quarantine.treatment import Treatment, check_digest
 from faucet_dagster.engine.stages import Stages, bind_stages
 from faucet_dagster.engine.state.models import State
+from faucet_dagster.engine.state_changes import key_fingerprint
 from faucet_dagster.guardrails.check import OnFailure
 from faucet_dagster.guardrails.drift.config import OnDrift
 from faucet_dagster.guardrails.masking.actions import REDACTED
@@ -127,34 +127,34 @@ class Resuming:
         if wider := self._wider_types(envelopes):
             self._plan(pa.schema(each.with_type(wider.get(fold(each.name), each.type)) for each in last_read))
 
-    def of(self, vintage: Vintage) -> Resumed:
+    def of(self, treatment: Treatment) -> Resumed:
         config, trace = self._job.config, self.stages.trace
         if self._state.last_read is None:
             raise CannotResumeError("the pipeline's state is lost, and only a run can learn the input's types again")
-        self._refuse_other_pipeline(vintage)
-        stage = trace.stages[len(vintage.transforms)]
+        self._refuse_other_pipeline(treatment)
+        stage = trace.stages[len(treatment.transforms)]
         for value in trace.computed_from[stage.reads :]:
-            if (place := vintage.place_of(value, trace)) and vintage.masks_at(place):
+            if (place := treatment.place_of(value, trace)) and treatment.masks_at(place):
                 raise CannotResumeError(f"a transform {_NEEDS_RAW}")
-        places = {name: place for name, value in trace.outputs.items() if (place := vintage.place_of(value, trace))}
-        done = {name: vintage.masks_at(place) for name, place in places.items()}
+        places = {name: place for name, value in trace.outputs.items() if (place := treatment.place_of(value, trace))}
+        done = {name: treatment.masks_at(place) for name, place in places.items()}
         if any(done[name] and trace.outputs[name].casts != stage.columns[at[0]].casts for name, at in places.items()):
             raise CannotResumeError(f"a cast {_NEEDS_RAW}")
-        masking = self._masking(vintage, done)
+        masking = self._masking(treatment, done)
         for name in sorted(masking.scanned_inputs):
-            if vintage.place_of(trace.inputs[name], trace) != (name,):
+            if treatment.place_of(trace.inputs[name], trace) != (name,):
                 raise CannotResumeError(
                     f"it has text that is computed from '{name}', and cannot be masked without that"
                 )
-        checks, final = self._checks(vintage, {name for name in done if done[name] or scans(vintage.masks)})
+        checks, final = self._checks(treatment, {name for name in done if done[name] or scans(treatment.masks)})
         stages = self._bound(checks)
         stages = replace(stages, masking=masking, transforms=stages.transforms.after(stage.steps))
-        columns = {name: self._column(name, value, vintage) for name, value in stage.columns.items()}
+        columns = {name: self._column(name, value, treatment) for name, value in stage.columns.items()}
         return Resumed(stages, columns, final, ignores_others=config.drift.on_drift is OnDrift.IGNORE)
 
-    def _masking(self, vintage: Vintage, done: Mapping[str, Done]) -> Masking:
+    def _masking(self, treatment: Treatment, done: Mapping[str, Done]) -> Masking:
         """Computed text is not spared a newer detector's look at what it was computed from."""
-        config, scanned = self._job.config.masking, scans(vintage.masks)
+        config, scanned = self._job.config.masking, scans(treatment.masks)
         coverage = Coverage(config, self.stages.trace)
         masking = Masking(config, coverage, unvetted=(), used=(), key=self.stages.key)
         if masking.scanned_inputs and not scans(masking.output_masks).keys() <= scanned.keys():
@@ -179,32 +179,32 @@ class Resuming:
         wider: dict[str, pa.DataType] = {}
         for envelopes in batches:
             envelopes = envelopes.filter(is_object(envelopes["payload"].storage).fill_null(False))
-            for vintage, rows in by_vintage(envelopes):
-                if not vintage.leads_to(self._job.written.transforms):
+            for treatment, rows in by_treatment(envelopes):
+                if not treatment.leads_to(self._job.written.transforms):
                     continue
                 fields = fields_of(envelopes["payload"].storage.filter(rows))
-                for name, value in self.stages.trace.stages[len(vintage.transforms)].columns.items():
-                    if _is_as_read(value) and fold(name) in fields and not vintage.masks_at((name,)):
-                        column, origin = self._column(name, value, vintage), fold(value.origin.name)
+                for name, value in self.stages.trace.stages[len(treatment.transforms)].columns.items():
+                    if _is_as_read(value) and fold(name) in fields and not treatment.masks_at((name,)):
+                        column, origin = self._column(name, value, treatment), fold(value.origin.name)
                         so_far = wider.get(origin, column.type)
                         if (needed := widened(fields[fold(name)], so_far, column.came_as, column.form)) != so_far:
                             wider[origin] = needed
         return wider
 
-    def _refuse_other_pipeline(self, vintage: Vintage) -> None:
+    def _refuse_other_pipeline(self, treatment: Treatment) -> None:
         today = key_fingerprint(self._job.config)
-        if any(mask.is_digest for mask in vintage.masks.values()) and today and vintage.key_fingerprint != today:
+        if any(mask.is_digest for mask in treatment.masks.values()) and today and treatment.key_fingerprint != today:
             raise CannotResumeError(OTHER_KEY)
         if today and self._state.key_fingerprint not in (None, today):
             raise CannotResumeError("the target's rows were masked under another key")
-        if not vintage.leads_to(self._job.written.transforms):
+        if not treatment.leads_to(self._job.written.transforms):
             raise CannotResumeError("it went through transforms that have been changed since")
         used = set(map(fold, self.stages.trace.inputs)) - set(map(fold, self.stages.unused))
-        for name in vintage.omitted:
+        for name in treatment.omitted:
             if fold(name) in used:
                 raise CannotResumeError(f"it lacks '{name}', which nothing used at the time")
 
-    def _checks(self, vintage: Vintage, masked: set[str]) -> tuple[tuple[CheckConfig, ...], dict[str, str]]:
+    def _checks(self, treatment: Treatment, masked: set[str]) -> tuple[tuple[CheckConfig, ...], dict[str, str]]:
         """Those to judge by, and those whose first verdict stands."""
         checks, final = [], {}
         for check, written in zip(self._job.config.quality.checks, self._job.written.quality.checks, strict=True):
@@ -214,7 +214,7 @@ class Resuming:
             if check.rule.name in UNIQUE_RULES:
                 final[name] = "which cannot be judged without the rest of its run"
             elif check.before_masking and looks_at & masked:
-                if check_digest(written) not in vintage.judged:
+                if check_digest(written) not in treatment.judged:
                     raise CannotResumeError(f"the check {name}, as it is now, {_NEEDS_RAW}")
                 final[name] = "which needs the raw value"
             else:
@@ -226,10 +226,10 @@ class Resuming:
         quality = Quality(self._session, self._new_file)
         return bind_stages(replace(self._job, config=config), self._reading, self._state, quality, self._session)
 
-    def _column(self, name: str, value: Traced, vintage: Vintage) -> _PayloadColumn:
+    def _column(self, name: str, value: Traced, treatment: Treatment) -> _PayloadColumn:
         masking = self._job.config.masking
-        rules = masking.rules if masking and scans(vintage.masks) else ()
-        arrow_type = type_when_masked(name, value.type, vintage.masks_at((name,)), rules)
+        rules = masking.rules if masking and scans(treatment.masks) else ()
+        arrow_type = type_when_masked(name, value.type, treatment.masks_at((name,)), rules)
         fault = Fault(Reason.DRIFT, "type_mismatch", f"'{name}' is not of its type")
         read = next((each for each in self._reading.types.columns if each.name == value.origin.name), None)
         if read is None or not _is_as_read(value):
@@ -239,7 +239,7 @@ class Resuming:
         came_as = self._came_as.get(fold(read.name), CameAs.JSON)
         is_inferred = came_as is CameAs.TEXT and not read.need.declared and kind(arrow_type) != "string"
         detectors = self._reading.types.detectors if is_inferred and () not in read.need.untyped else ()
-        newer = [detector for detector in detectors if detector_field(detector) not in vintage.fields]
+        newer = [detector for detector in detectors if detector_field(detector) not in treatment.fields]
         return _PayloadColumn(arrow_type, came_as, form, read.need.declared is not None, read.fault, newer)
 
 

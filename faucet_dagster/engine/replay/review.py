@@ -16,8 +16,8 @@ from faucet_dagster.core.page import Reason
 from faucet_dagster.core.values.arrays import flags
 from faucet_dagster.engine.commit import Commits
 from faucet_dagster.engine.job import Job
+from faucet_dagster.engine.quarantine.dlq_state import ADDRESS, Closure, Discard, addresses
 from faucet_dagster.engine.quarantine.envelope import as_dicts
-from faucet_dagster.engine.quarantine.standing import ADDRESS, Closure, Discard, addresses
 from faucet_dagster.engine.replay.retention import expire_payloads
 
 
@@ -90,11 +90,11 @@ class Discarded:
 
 def inspect(job: Job, chosen: EnvelopeFilter, sample_size: int) -> Inspection:
     """It takes no lock, and changes nothing."""
-    shelf, standing = job.shelf, Commits(job).state.envelopes
+    dlq_reader, dlq_state = job.dlq_reader, Commits(job).state.envelopes
     counts: Counter[tuple[str, str]] = Counter()
     messages: dict[tuple[str, str], str] = {}
     sample: list[Mapping[str, Any]] = []
-    for envelopes in shelf.open(standing):
+    for envelopes in dlq_reader.open(dlq_state):
         envelopes = envelopes.filter(pa.array(chosen.picks(envelopes)))
         sample += as_dicts(envelopes[: sample_size - len(sample)])
         ways = {"reason": envelopes["reason"], "checks": pc.binary_join(envelopes["checks"], " ")}
@@ -109,24 +109,24 @@ def inspect(job: Job, chosen: EnvelopeFilter, sample_size: int) -> Inspection:
     for group in groups:
         by_reason[group.reason] += group.envelopes
         by_check.update(dict.fromkeys(group.checks, group.envelopes))
-    closed = {closure.value: count for closure, count in standing.closed.items()}
-    discards = [each.model_dump(mode="json") for each in standing.discards]
+    closed = {closure.value: count for closure, count in dlq_state.closed.items()}
+    discards = [each.model_dump(mode="json") for each in dlq_state.discards]
     return Inspection(job.name, counts.total(), dict(by_reason), dict(by_check), groups, closed, discards, sample)
 
 
 def discard(job: Job, chosen: EnvelopeFilter, reason: str, by: str) -> Discarded:
     if not reason.strip():
         raise ConfigError("a discard needs a reason, which is kept with it.")
-    shelf = job.shelf
+    dlq_reader = job.dlq_reader
     with Commits.of(job) as commits:
         expire_payloads(job, commits)
         state, found, picks = commits.state, [], [np.zeros(0, bool)]
-        for envelopes in shelf.open(state.envelopes):
+        for envelopes in dlq_reader.open(state.envelopes):
             found.append(envelopes.select(ADDRESS))
             picks.append(chosen.picks(envelopes))
         picked = np.concatenate(picks)
         if count := int(picked.sum()):
             entry = Discard(at=datetime.now(UTC), by=by, reason=reason.strip(), envelopes=count)
-            standing = state.envelopes.closing(addresses(found), {Closure.DISCARDED: picked}).with_discard(entry)
-            commits.record(state.model_copy(update={"envelopes": standing}))
+            dlq_state = state.envelopes.closing(addresses(found), {Closure.DISCARDED: picked}).with_discard(entry)
+            commits.record(state.model_copy(update={"envelopes": dlq_state}))
     return Discarded(job.name, count, len(picked) - count)

@@ -10,7 +10,7 @@ from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.names import FieldPath
 from faucet_dagster.core.stored import Stored, StoredSchema, read_schema, spelt_schema
 from faucet_dagster.engine.increments.bookmark import Bookmark
-from faucet_dagster.engine.quarantine.standing import Standing
+from faucet_dagster.engine.quarantine.dlq_state import DlqState
 from faucet_dagster.engine.state.outline import Outline
 from faucet_dagster.guardrails.contract.config import ContractConfig
 from faucet_dagster.guardrails.drift.finding import Drift
@@ -56,7 +56,7 @@ class State(Stored):
     last_success: datetime | None = None
     last_input: str | None = None
     volumes: tuple[int, ...] = ()
-    envelopes: Standing = Field(default_factory=Standing)
+    envelopes: DlqState = Field(default_factory=DlqState)
 
 
 class Journal(Stored):
@@ -72,10 +72,10 @@ class Journal(Stored):
     state: State | None = None
 
 
-Record = TypeVar("Record", State, Journal)
+StateOrJournal = TypeVar("StateOrJournal", State, Journal)
 
 
-def parsed(text: str | bytes, model: type[Record], place: object) -> Record:
+def parsed(text: str | bytes, model: type[StateOrJournal], place: object) -> StateOrJournal:
     try:
         version = json.loads(text)["version"]
         if version != model.model_fields["version"].default:

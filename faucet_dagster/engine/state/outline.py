@@ -14,7 +14,7 @@ from faucet_dagster.core.names import FieldPath, dotted, fold, fold_path
 from faucet_dagster.core.stored import Stored
 from faucet_dagster.core.types import DeclaredType, kind, nested_fields, type_name
 from faucet_dagster.engine.config import EngineConfig
-from faucet_dagster.engine.quarantine.vintage import transform_digest
+from faucet_dagster.engine.quarantine.treatment import transform_digest
 from faucet_dagster.engine.report import RowCounts
 from faucet_dagster.guardrails.check import CheckResult, OnFailure
 from faucet_dagster.guardrails.masking.actions import fingerprint

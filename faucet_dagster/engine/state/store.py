@@ -10,8 +10,8 @@ from typing import Self
 from urllib.parse import quote
 
 from faucet_dagster.core.errors import RunError
-from faucet_dagster.engine.state.keeping import HomeFolder, Keeper, Owner
-from faucet_dagster.engine.state.models import Journal, Record, State, parsed
+from faucet_dagster.engine.state.backend import Backend, HomeFolder, Owner
+from faucet_dagster.engine.state.models import Journal, State, StateOrJournal, parsed
 
 LOCK_WAIT_SECS = 5.0
 
@@ -19,7 +19,7 @@ LOCK_WAIT_SECS = 5.0
 class Store:
     """`owner` names it to a target that others may share, and `suffix` ends the ids of its envelopes.
 
-    With a `keeper`, the home folder has nothing that must outlast a run.
+    With a `backend`, the home folder has nothing that must outlast a run.
     """
 
     def __init__(
@@ -28,13 +28,13 @@ class Store:
         pipeline: str,
         environment: str | None = None,
         partition: str | None = None,
-        keeper: Keeper | None = None,
+        backend: Backend | None = None,
     ) -> None:
         self._given = home, pipeline, environment
         self._home = HomeFolder(home)
-        self._keeper = keeper or self._home
+        self._backend = backend or self._home
         self._takes_gate = True
-        self.is_shared = keeper is not None
+        self.is_shared = backend is not None
         in_environment = f"@{environment}" if environment else ""
         self._key = Owner.of(pipeline, environment, partition)
         self._label = pipeline + (f"/{partition}" if partition else "")
@@ -42,13 +42,13 @@ class Store:
         self.owner = pipeline + self.suffix
         self.scratch = self._home.folder(self._key) / "scratch"
         self.seen_path = self._home.folder(self._key) / "seen.json"
-        self.journal_place = self._keeper.place(self._key, "journal")
+        self.journal_place = self._backend.place(self._key, "journal")
         self.announce_commit: Callable[[], None] = lambda: None
 
     @property
     def common(self) -> "Store":
         """The whole pipeline's, for a partition that is locked."""
-        return Store(*self._given, keeper=self._keeper if self.is_shared else None).inside_the_gate()
+        return Store(*self._given, backend=self._backend if self.is_shared else None).inside_the_gate()
 
     def inside_the_gate(self) -> Self:
         """For whoever holds the whole pipeline's lock, or that of one of its partitions."""
@@ -70,9 +70,9 @@ class Store:
         gate = [(self._key._replace(partition=""), "gate", bool(self._key.partition))] if self._takes_gate else []
         deadline = time.monotonic() + LOCK_WAIT_SECS
         with ExitStack() as held:
-            for keeper in dict.fromkeys((self._home, self._keeper)):
+            for backend in dict.fromkeys((self._home, self._backend)):
                 for owner, name, is_shared in (*gate, (self._key, "lock", False)):
-                    acquire = held.enter_context(keeper.lock(owner, name, is_shared=is_shared))
+                    acquire = held.enter_context(backend.lock(owner, name, is_shared=is_shared))
                     while not acquire():
                         if time.monotonic() > deadline:
                             message = f"another run of '{self._label}' is under way. Run again when it has ended."
@@ -86,9 +86,11 @@ class Store:
 
     def partition_states(self) -> dict[str, State]:
         """Of each partition of this pipeline that has run."""
-        texts = self._keeper.read_partitions(self._key.pipeline, "state")
+        texts = self._backend.read_partitions(self._key.pipeline, "state")
         owners = {self._key._replace(partition=key): text for key, text in sorted(texts.items())}
-        return {each.partition: parsed(text, State, self._keeper.place(each, "state")) for each, text in owners.items()}
+        return {
+            each.partition: parsed(text, State, self._backend.place(each, "state")) for each, text in owners.items()
+        }
 
     def overview(self) -> State:
         """Its own state, with its partitions' open envelopes, waiting drift and last success."""
@@ -103,17 +105,17 @@ class Store:
         return own.model_copy(update=changes)
 
     def save_state(self, state: State) -> None:
-        self._keeper.write(self._key, "state", state.model_dump_json(indent=2))
+        self._backend.write(self._key, "state", state.model_dump_json(indent=2))
 
     def journal(self) -> Journal | None:
         return self._read("journal", Journal)
 
     def save_journal(self, journal: Journal) -> None:
-        self._keeper.write(self._key, "journal", journal.model_dump_json(indent=2))
+        self._backend.write(self._key, "journal", journal.model_dump_json(indent=2))
 
     def remove_journal(self) -> None:
-        self._keeper.remove(self._key, "journal")
+        self._backend.remove(self._key, "journal")
 
-    def _read(self, kind: str, model: type[Record]) -> Record | None:
-        text = self._keeper.read(self._key, kind)
-        return None if text is None else parsed(text, model, self._keeper.place(self._key, kind))
+    def _read(self, kind: str, model: type[StateOrJournal]) -> StateOrJournal | None:
+        text = self._backend.read(self._key, kind)
+        return None if text is None else parsed(text, model, self._backend.place(self._key, kind))

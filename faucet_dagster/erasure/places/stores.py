@@ -14,7 +14,7 @@ from faucet_dagster.connectors.removers import remover_of
 from faucet_dagster.connectors.removing.removal import HIDES_ROWS, VIEW, History, Removal, Remover, as_texts
 from faucet_dagster.core.errors import FaucetError
 from faucet_dagster.engine.job import Job
-from faucet_dagster.engine.quarantine.standing import Closure
+from faucet_dagster.engine.quarantine.dlq_state import Closure
 from faucet_dagster.engine.replay.retention import empty_envelopes
 from faucet_dagster.erasure.ages import older_than
 from faucet_dagster.erasure.places.place import Action, Finding, Place
@@ -149,7 +149,7 @@ class QuarantinePlace(StorePlace):
     def _picks(self, job: Job, others: set[str], envelopes: pa.RecordBatch) -> pa.BooleanArray:
         is_due = self._is_due(as_texts(envelopes, self.search.fields.__contains__), len(envelopes))
         if job.partition:
-            return pc.and_(pa.array(is_due), job.shelf.is_own(envelopes))
+            return pc.and_(pa.array(is_due), job.dlq_reader.is_own(envelopes))
         return pc.and_not(pa.array(is_due), pc.is_in(envelopes["pipeline"], pa.array(others, pa.string())))
 
 

@@ -15,7 +15,7 @@ from faucet_dagster.connectors.systems.postgres.address import Address
 from faucet_dagster.connectors.tables.session import VALUE
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.names import quoted
-from faucet_dagster.engine.state.keeping import Owner
+from faucet_dagster.engine.state.backend import Owner
 
 if TYPE_CHECKING:
     from faucet_dagster.connectors.systems.postgres.connection import Connection
@@ -42,7 +42,7 @@ _OF_KIND = f"WHERE pipeline = {VALUE} AND kind = {VALUE}"
 _OF_RECORD = f"{_OF_KIND} AND partition = {VALUE}"
 
 
-class PostgresKeeper:
+class PostgresBackend:
     """`address` is asked at the first use, so that making this needs no secret. Only a lock makes the tables."""
 
     def __init__(self, address: Callable[[], Address], schema: str) -> None:

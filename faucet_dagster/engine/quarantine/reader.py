@@ -12,14 +12,14 @@ from faucet_dagster.core.batch import Batch, CameAs
 from faucet_dagster.core.errors import RunError, located
 from faucet_dagster.core.names import fold
 from faucet_dagster.core.values.convert import convert
+from faucet_dagster.engine.quarantine.dlq_state import DlqState
 from faucet_dagster.engine.quarantine.envelope import ENVELOPE_SCHEMA, ENVELOPE_VERSION
-from faucet_dagster.engine.quarantine.standing import Standing
 
 _MAY_BE_NULL = ("cursor", "payload")
 
 
 @dataclass(frozen=True)
-class Shelf:
+class EnvelopeReader:
     """Pipelines and environments may share a DLQ. An envelope's id ends in `/PARTITION` and `@ENVIRONMENT`, if any."""
 
     dlq: Sink
@@ -46,9 +46,9 @@ class Shelf:
         parts = (suffix.partition("@") for suffix in found)
         return sorted(unquote(key[1:]) for key, at, environment in parts if key and at + environment == self.id_suffix)
 
-    def open(self, standing: Standing) -> Generator[pa.RecordBatch, None, None]:
-        for envelopes in self.all() if standing.may_have_open else ():
-            found = envelopes.filter(pc.and_(self.is_own(envelopes), pa.array(standing.is_open(envelopes))))
+    def open(self, dlq_state: DlqState) -> Generator[pa.RecordBatch, None, None]:
+        for envelopes in self.all() if dlq_state.may_have_open else ():
+            found = envelopes.filter(pc.and_(self.is_own(envelopes), pa.array(dlq_state.is_open(envelopes))))
             if found.num_rows:
                 yield found
 

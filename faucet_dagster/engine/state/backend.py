@@ -23,7 +23,7 @@ class Owner(NamedTuple):
         return cls(f"{pipeline}@{environment}" if environment else pipeline, partition or "")
 
 
-class Keeper(Protocol):
+class Backend(Protocol):
     def place(self, owner: Owner, kind: str) -> str:
         """Of a record, for people."""
 

@@ -13,12 +13,12 @@ from faucet_dagster.engine.edges import InputOrigins, column_edges
 from faucet_dagster.engine.increments.feed import Feed
 from faucet_dagster.engine.input.reading import Reading
 from faucet_dagster.engine.job import Job
-from faucet_dagster.engine.memory import key_fingerprint
 from faucet_dagster.engine.progress import Progress
 from faucet_dagster.engine.report import MaskedField, RowCounts, Run, RunReport, Status, Stop
 from faucet_dagster.engine.scoring import Scoring
 from faucet_dagster.engine.stages import Stages
 from faucet_dagster.engine.state.models import State
+from faucet_dagster.engine.state_changes import key_fingerprint
 from faucet_dagster.guardrails.masking.actions import NO_KEY
 from faucet_dagster.guardrails.quality.stage import Quality
 from faucet_dagster.guardrails.sla.judge import SlaResult, judge_rows, judge_staleness
@@ -26,7 +26,7 @@ from faucet_dagster.guardrails.tally import Tally
 
 
 @dataclass
-class Record:
+class RunRecord:
     """`state` is as the run found it. `rows` and `quarantined` count what is committed.
 
     It is `committed` once all of it is, or in a dry run would have been.

@@ -45,7 +45,7 @@ class _Remainder(Stored):
     open: bytes
 
 
-class Standing(Stored):
+class DlqState(Stored):
     """No envelope dated before `before_ms` is open, and none is dated after `last_ms`.
 
     From `keyed_since_ms` on, every run has closed the envelopes that its rows superseded by `key`. `undone` are
@@ -76,7 +76,7 @@ class Standing(Stored):
                 is_open[rows] &= (indexes[rows] > left.through) | np.isin(indexes[rows], _unpacked(left.open))
         return is_open
 
-    def for_run(self, key: tuple[str, ...], *, replaces: bool) -> "Standing":
+    def for_run(self, key: tuple[str, ...], *, replaces: bool) -> "DlqState":
         """As a run with that merge key leaves it, before any envelope of its own."""
         after_all = max(now_ms(), self.last_ms + 1, self.before_ms)
         changes: dict[str, object] = {}
@@ -92,18 +92,18 @@ class Standing(Stored):
         """A clock that runs behind must not date a new envelope into the past that is closed."""
         return max(self.before_ms, self.keyed_since_ms, self.last_ms + 1)
 
-    def undoing(self, lost: "Standing") -> "Standing":
+    def undoing(self, lost: "DlqState") -> "DlqState":
         """For a target that was put back to this. The rows of the envelopes that came since will be read again."""
         if lost.last_ms <= self.last_ms:
             return self
         undone = (*self.undone, (self.last_ms + 1, lost.last_ms))
         return self.model_copy(update={"undone": undone, "last_ms": lost.last_ms})
 
-    def with_envelopes(self, envelopes: pa.RecordBatch) -> "Standing":
+    def with_envelopes(self, envelopes: pa.RecordBatch) -> "DlqState":
         last_ms = max(self.last_ms, pc.max(envelopes["ts_ms"]).as_py())
         return self.model_copy(update={"last_ms": last_ms, "open": self.open + len(envelopes)})
 
-    def closing(self, opened: pa.RecordBatch, closed: Mapping[Closure, NDArray[np.bool_]]) -> "Standing":
+    def closing(self, opened: pa.RecordBatch, closed: Mapping[Closure, NDArray[np.bool_]]) -> "DlqState":
         """`opened` has the addresses of all the open envelopes, and `closed` marks those that now are not."""
         stays = ~np.any([np.zeros(len(opened), bool), *closed.values()], axis=0)
         if stays.all():
@@ -129,7 +129,7 @@ class Standing(Stored):
             }
         )
 
-    def with_discard(self, discard: Discard) -> "Standing":
+    def with_discard(self, discard: Discard) -> "DlqState":
         return self.model_copy(update={"discards": (*self.discards, discard)[-DISCARDS_KEPT:]})
 
 

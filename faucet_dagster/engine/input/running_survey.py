@@ -14,12 +14,12 @@ from faucet_dagster.core.names import fold
 from faucet_dagster.core.types import JSON, NESTED, kind, widens
 from faucet_dagster.core.values.profile import Resolution
 from faucet_dagster.engine.config import EngineConfig
-from faucet_dagster.engine.input.reading import Inspection, Reading
+from faucet_dagster.engine.input.reading import InputInspection, Reading
 from faucet_dagster.guardrails.types.survey import Found
 
 
-class Lookout:
-    def __init__(self, inspection: Inspection) -> None:
+class RunningSurvey:
+    def __init__(self, inspection: InputInspection) -> None:
         self._inspection = inspection
         self._found = inspection.found()
         self._retired = inspection.survey.retired

@@ -15,7 +15,7 @@ from faucet_dagster.transforms.config import Transform
 from faucet_dagster.transforms.trace import Trace, Traced
 
 
-class Vintage(Stored):
+class Treatment(Stored):
     """`transforms` had been applied, and the checks in `judged` had seen the raw values. Both are digests.
 
     `options` has the prefix and `keep_last` of each field whose action was given one. `omitted` are the input's
@@ -30,7 +30,7 @@ class Vintage(Stored):
     omitted: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, masks: Mapping[str, Mask], key_fingerprint: str | None, **more: tuple[str, ...]) -> "Vintage":
+    def of(cls, masks: Mapping[str, Mask], key_fingerprint: str | None, **more: tuple[str, ...]) -> "Treatment":
         options = {field: (mask.prefix, mask.keep_last) for field, mask in masks.items() if mask != Mask(mask.action)}
         fields = {field: mask.action for field, mask in masks.items()}
         return cls(fields=fields, key_fingerprint=key_fingerprint, options=options, **more)
@@ -67,9 +67,9 @@ class Vintage(Stored):
 
 
 @lru_cache(maxsize=256)
-def read_vintage(text: str) -> Vintage:
+def read_treatment(text: str) -> Treatment:
     try:
-        return Vintage.model_validate_json(text)
+        return Treatment.model_validate_json(text)
     except ValidationError:
         raise RunError("an envelope's `masked` is not as it was written. Restore the DLQ.", at=("dlq",)) from None
 

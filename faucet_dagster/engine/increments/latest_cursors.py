@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.values.arrays import flags
 from faucet_dagster.engine.increments.cursor_values import of_records
-from faucet_dagster.engine.increments.marks import NO_DIGESTS, Identity
+from faucet_dagster.engine.increments.row_digests import NO_DIGESTS, RowIdentity
 
 
-class Latest:
+class LatestCursors:
     """The highest cursor of each `key` among the `loaded` records. It is held in memory only."""
 
-    def __init__(self, key: Identity, loaded: Iterable[Batch]) -> None:
+    def __init__(self, key: RowIdentity, loaded: Iterable[Batch]) -> None:
         self._key = key
         digests, cursors = [NO_DIGESTS], []
         for batch in loaded:

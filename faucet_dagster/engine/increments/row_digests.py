@@ -15,7 +15,7 @@ from faucet_dagster.core.names import fold
 from faucet_dagster.core.types import kind
 from faucet_dagster.core.values.arrays import flags
 from faucet_dagster.core.values.spell import to_json
-from faucet_dagster.engine.increments.bookmark import Marks
+from faucet_dagster.engine.increments.bookmark import RowDigests
 from faucet_dagster.guardrails.masking.actions import NO_KEY, fingerprint
 
 DIGEST_BYTES = 10
@@ -23,7 +23,7 @@ NO_DIGESTS: Digests = np.empty(0, f"S{DIGEST_BYTES}")
 
 
 @dataclass(frozen=True)
-class Identity:
+class RowIdentity:
     """Which folded `columns` make a row the row that it is: with none, all but those `ignored`."""
 
     columns: tuple[str, ...] | None
@@ -50,17 +50,21 @@ class Identity:
             filled[name] |= flags(values.is_valid())
         return np.asarray(np.all(list(filled.values()), axis=0))
 
-    def marks(self, digests: Digests) -> Marks:
-        return Marks(columns=self.columns, key_fingerprint=fingerprint(self.key), digests=np.sort(digests).tobytes())
+    def marks(self, digests: Digests) -> RowDigests:
+        return RowDigests(
+            columns=self.columns, key_fingerprint=fingerprint(self.key), digests=np.sort(digests).tobytes()
+        )
 
-    def behind(self, marks: Marks) -> "Identity":
+    def behind(self, marks: RowDigests) -> "RowIdentity":
         """The one with which those were made."""
         if marks.key_fingerprint not in (NO_KEY, fingerprint(self.key)):
             raise ConfigError(
                 "the bookmark was made under another masking key. Restore that key, or run once with --full-refresh.",
                 at=("masking", "key"),
             )
-        return Identity(marks.columns, self.ignored, self.salt, None if marks.key_fingerprint == NO_KEY else self.key)
+        return RowIdentity(
+            marks.columns, self.ignored, self.salt, None if marks.key_fingerprint == NO_KEY else self.key
+        )
 
     def _parts(self, rows: pa.RecordBatch) -> Sequence[tuple[str, pa.Field, pa.Array]]:
         parts = zip(map(fold, rows.schema.names), rows.schema, rows.columns, strict=True)
@@ -80,10 +84,10 @@ def _spelt(values: pa.Array, came_as: CameAs) -> pa.StringArray:
     return pc.ascii_trim(texts, '"')
 
 
-class Expected:
+class LoadedRows:
     """Rows that are loaded. Each excuses one row with its digest, so that of equal rows only the new ones load."""
 
-    def __init__(self, identity: Identity, marks: Marks) -> None:
+    def __init__(self, identity: RowIdentity, marks: RowDigests) -> None:
         self.identity = identity
         self._digests, self._left = np.unique(np.frombuffer(marks.digests, NO_DIGESTS.dtype), return_counts=True)
 

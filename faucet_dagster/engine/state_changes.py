@@ -13,7 +13,7 @@ from faucet_dagster.core.types import element_type, kind, nested_fields
 from faucet_dagster.engine.config import EngineConfig
 from faucet_dagster.engine.input.reading import Reading
 from faucet_dagster.engine.job import Job
-from faucet_dagster.engine.quarantine.standing import Standing
+from faucet_dagster.engine.quarantine.dlq_state import DlqState
 from faucet_dagster.engine.report import RowCounts, Run
 from faucet_dagster.engine.stages import Stages
 from faucet_dagster.engine.state.models import PendingDrift, State
@@ -52,7 +52,7 @@ def with_key(state: State, config: EngineConfig, maskings: Iterable[Masking]) ->
     return state.model_copy(update={"key_fingerprint": key_fingerprint(config)}) if has_hashed else state
 
 
-def standing_for_run(state: State, job: Job, key: tuple[str, ...] | None) -> Standing:
+def dlq_state_for_run(state: State, job: Job, key: tuple[str, ...] | None) -> DlqState:
     """`key` is None for a run with no rows. One with no DLQ at hand closes no envelope by its key."""
     dlq = job.ends.dlq
     key = state.envelopes.key if key is None else key if dlq else ()
