@@ -24,7 +24,7 @@ FIXTURES = {
     "connectors/systems/parquet/partition_columns.py": "hive/out/shop=7/*.parquet",
     "connectors/tables/books.py": "sqlite/out.sqlite",
     "connectors/tables/loads.py": "sqlite/.out.sqlite.*_q.ready",
-    "connectors/writing/desk.py": "s3/server/.dlq.jsonl.faucet-commits/*.ready",
+    "connectors/writing/commit_folder.py": "s3/server/.dlq.jsonl.faucet-commits/*.ready",
     "connectors/writing/notes.py": "jsonl/.out.jsonl.faucet",
     "engine/state/postgres.py": "shared-postgres/server.sql",
     "engine/quarantine/envelope.py": "pipelines/dlq/orders.jsonl",

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from faucet_dagster.connectors.reading.stored import StoredFile
 from faucet_dagster.connectors.storage.path import StorePath
-from faucet_dagster.connectors.writing.disk import Beside, locked, rename_durably, writing
+from faucet_dagster.connectors.writing.disk import Sidecars, locked, rename_durably, writing
 from faucet_dagster.core.errors import RunError
 
 
@@ -44,7 +44,7 @@ def draft_of(file: StoredFile) -> Draft:
 class _OnDisk(Draft):
     def __init__(self, file: StoredFile, path: Path) -> None:
         super().__init__(file)
-        self._files = Beside(path.resolve(), "removal")
+        self._files = Sidecars(path.resolve(), "removal")
         self.path = self._files.draft
 
     def create(self) -> AbstractContextManager[pa.NativeFile]:

@@ -14,7 +14,7 @@ from faucet_dagster.connectors.tables.loads import labelled, load_in
 from faucet_dagster.connectors.tables.names import NamedTable
 from faucet_dagster.connectors.tables.refusals import Refused, by_message, changed_since, without
 from faucet_dagster.connectors.tables.session import Session
-from faucet_dagster.connectors.writing.disk import Beside, locked, rename_durably, writing
+from faucet_dagster.connectors.writing.disk import Sidecars, locked, rename_durably, writing
 from faucet_dagster.connectors.writing.groups import WriteRows
 from faucet_dagster.connectors.writing.spool import Spool, spooling
 from faucet_dagster.connectors.writing.staging import no_columns, staged
@@ -39,11 +39,11 @@ class EmbeddedSink(ABC):
         """In a file that exists."""
 
     @abstractmethod
-    def _change(self, files: Beside, work: Callable[[Session], None]) -> None:
+    def _change(self, files: Sidecars, work: Callable[[Session], None]) -> None:
         """In one transaction, with other writers held off. It makes the file if there is none."""
 
     @abstractmethod
-    def _rehearse(self, files: Beside, load: Load, spool: Spool) -> Refused:
+    def _rehearse(self, files: Sidecars, load: Load, spool: Spool) -> Refused:
         """It changes nothing, and makes no file."""
 
     @abstractmethod
@@ -107,11 +107,11 @@ class EmbeddedSink(ABC):
         with writing(self._path), locked(self._path.resolve().parent):
             return self._look(question)
 
-    def _files(self, load_id: str) -> Beside:
-        return Beside(self._path.resolve(), load_id)
+    def _files(self, load_id: str) -> Sidecars:
+        return Sidecars(self._path.resolve(), load_id)
 
     @contextmanager
-    def _spooling(self, files: Beside, load: Load) -> Iterator[WriteRows]:
+    def _spooling(self, files: Sidecars, load: Load) -> Iterator[WriteRows]:
         schema, stored = self._stored(load.schema)
         with spooling(files, labelled(schema, load)) as spool:
 
@@ -122,7 +122,7 @@ class EmbeddedSink(ABC):
 
             yield write
 
-    def _prepare(self, files: Beside) -> Sequence[Refusal]:
+    def _prepare(self, files: Sidecars) -> Sequence[Refusal]:
         spool = Spool(files.spool)
         refused = self._rehearse(files, load_in(spool.schema, files.load_id), spool)
         if refused:
@@ -132,7 +132,7 @@ class EmbeddedSink(ABC):
         rename_durably(files.draft if refused else files.spool, files.ready)
         return by_message(refused)
 
-    def _land(self, session: Session, files: Beside, fence: Fence | None) -> None:
+    def _land(self, session: Session, files: Sidecars, fence: Fence | None) -> None:
         books = Books(session)
         if books.has_landed(files.load_id) or (fence and books.has_passed(fence)):
             return

@@ -21,7 +21,7 @@ _SYNC_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
-class Beside:
+class Sidecars:
     """A load's hidden files. They are in the target's folder, since only there is a rename sure to be atomic."""
 
     target: Path

@@ -27,7 +27,7 @@ from faucet_dagster.connectors.protocol import (
 from faucet_dagster.connectors.storage.options import StorageOptions, check_options
 from faucet_dagster.connectors.storage.places import store_path
 from faucet_dagster.connectors.storage.url import is_url
-from faucet_dagster.connectors.writing.disk import Beside, locked, rename_durably, sync, syncing_on_the_way, writing
+from faucet_dagster.connectors.writing.disk import Sidecars, locked, rename_durably, sync, syncing_on_the_way, writing
 from faucet_dagster.connectors.writing.formats import FileFormat
 from faucet_dagster.connectors.writing.groups import WriteRows
 from faucet_dagster.connectors.writing.notes import FileNotes
@@ -166,19 +166,19 @@ class FileSink:
     def _notes(self) -> FileNotes:
         return FileNotes(self.path.resolve())
 
-    def _files(self, load_id: str) -> Beside:
-        return Beside(self.path.resolve(), load_id)
+    def _files(self, load_id: str) -> Sidecars:
+        return Sidecars(self.path.resolve(), load_id)
 
     @contextmanager
-    def _drafting(self, files: Beside, schema: pa.Schema, old: Path | None = None) -> Iterator[WriteRows]:
+    def _drafting(self, files: Sidecars, schema: pa.Schema, old: Path | None = None) -> Iterator[WriteRows]:
         with files.create(files.draft) as file, self.file_format.writer(file, schema, self.path, old) as write:
             yield syncing_on_the_way(write, file)
 
-    def _prepare_append(self, files: Beside) -> None:
+    def _prepare_append(self, files: Sidecars) -> None:
         with locked(files.target.parent):
             self._build_append(files)
 
-    def _build_append(self, files: Beside) -> None:
+    def _build_append(self, files: Sidecars) -> None:
         spool, version = Spool(files.spool), _version(files.target)
         has_rows_to_keep = files.target.exists() and files.target.stat().st_size > 0 and not spool.is_empty
         files.base.unlink(missing_ok=True)
@@ -189,11 +189,11 @@ class FileSink:
         files.base.write_text(version)
 
 
-def _changes_nothing(files: Beside) -> bool:
+def _changes_nothing(files: Sidecars) -> bool:
     return files.spool.exists() and files.target.exists() and Spool(files.spool).is_empty
 
 
-def _is_built_on_target(files: Beside) -> bool:
+def _is_built_on_target(files: Sidecars) -> bool:
     """False if another writer came between. A `base` that a crash lost or tore only costs a rebuild."""
     return files.base.exists() and files.base.read_text() == _version(files.target)
 

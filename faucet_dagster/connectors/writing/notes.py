@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from faucet_dagster.connectors.protocol import Note
-from faucet_dagster.connectors.writing.disk import Beside, rename_durably
+from faucet_dagster.connectors.writing.disk import Sidecars, rename_durably
 from faucet_dagster.core.errors import RunError
 
 _VERSION = 1
@@ -25,11 +25,11 @@ class FileNotes:
         landed = (note for note in self._all() if note.owner == owner and not self._is_waiting(note))
         return next(landed, None) if self.target.exists() else None
 
-    def add(self, note: Note, files: Beside) -> None:
+    def add(self, note: Note, files: Sidecars) -> None:
         kept = [other for other in self._all() if other.owner != note.owner]
         self._save([note, *filter(None, [self.current(note.owner)]), *kept], files)
 
-    def withdraw(self, files: Beside) -> None:
+    def withdraw(self, files: Sidecars) -> None:
         """Must come before an unpublished load's files are removed, or its note would begin to count."""
         notes = self._all() if files.ready.exists() else []
         if any(note.load_id == files.load_id for note in notes):
@@ -40,7 +40,7 @@ class FileNotes:
         return self.target.with_name(f".{self.target.name[:200]}.faucet")
 
     def _is_waiting(self, note: Note) -> bool:
-        return Beside(self.target, note.load_id).ready.exists()
+        return Sidecars(self.target, note.load_id).ready.exists()
 
     def _all(self) -> list[Note]:
         """Of one owner's notes, the newest comes first."""
@@ -54,7 +54,7 @@ class FileNotes:
         except (ValueError, KeyError, TypeError):
             raise RunError(f"{self._path} is damaged. Restore it, or delete it and run with --full-refresh.") from None
 
-    def _save(self, notes: list[Note], files: Beside) -> None:
+    def _save(self, notes: list[Note], files: Sidecars) -> None:
         with files.create(files.draft) as file:
             file.write(json.dumps({"version": _VERSION, "notes": list(map(asdict, notes))}).encode())
         rename_durably(files.draft, self._path)

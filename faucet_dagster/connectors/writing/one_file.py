@@ -8,7 +8,7 @@ from itertools import chain
 from faucet_dagster.connectors.protocol import Load, WriteMode
 from faucet_dagster.connectors.storage.path import StorePath
 from faucet_dagster.connectors.storage.store import StoreError
-from faucet_dagster.connectors.writing.desk import Change, LoadFiles
+from faucet_dagster.connectors.writing.commit_folder import Change, LoadFiles
 from faucet_dagster.connectors.writing.formats import FileFormat
 from faucet_dagster.connectors.writing.groups import WriteRows, grouped
 from faucet_dagster.connectors.writing.spool import BATCH_BYTES

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from faucet_dagster.connectors.writing.disk import Beside, sync
+from faucet_dagster.connectors.writing.disk import Sidecars, sync
 from faucet_dagster.connectors.writing.groups import WriteRows, grouped
 from faucet_dagster.core.deferred import pa
 
@@ -15,7 +15,7 @@ BATCH_BYTES = 4 << 20
 
 
 @contextmanager
-def spooling(files: Beside, schema: pa.Schema) -> Iterator[WriteRows]:
+def spooling(files: Sidecars, schema: pa.Schema) -> Iterator[WriteRows]:
     with (
         files.create(files.spool) as file,
         pa.ipc.new_stream(file, schema) as stream,

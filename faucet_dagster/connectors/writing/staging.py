@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from dataclasses import dataclass
 
 from faucet_dagster.connectors.protocol import Refusal, Staging
-from faucet_dagster.connectors.writing.disk import Beside, writing
+from faucet_dagster.connectors.writing.disk import Sidecars, writing
 from faucet_dagster.connectors.writing.groups import WriteRows
 from faucet_dagster.core.deferred import pa
 from faucet_dagster.core.errors import RunError
@@ -17,7 +17,7 @@ Finish = Callable[[], Sequence[Refusal] | None]
 
 
 @contextmanager
-def staged(files: Beside, writer: AbstractContextManager[WriteRows], finish: Finish) -> Iterator[Staging]:
+def staged(files: Sidecars, writer: AbstractContextManager[WriteRows], finish: Finish) -> Iterator[Staging]:
     """Rows go to `writer`. To prepare is to close it, and then to `finish`."""
     opened = ExitStack()
     with writing(files.target):
@@ -37,7 +37,7 @@ def no_columns(target: object) -> RunError:
 
 @dataclass(frozen=True)
 class _DiskStaging:
-    files: Beside
+    files: Sidecars
     write_rows: WriteRows
     opened: ExitStack
     finish: Finish

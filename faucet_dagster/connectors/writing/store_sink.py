@@ -15,7 +15,16 @@ from typing import Protocol
 from faucet_dagster.connectors.protocol import Fence, Load, Note, Refusal, Source, Staging, WriteMode, overtaken
 from faucet_dagster.connectors.storage.path import StorePath, for_each
 from faucet_dagster.connectors.storage.ranges import ChangedError
-from faucet_dagster.connectors.writing.desk import Book, Change, Desk, LoadFiles, Ready, encoded, load_of, read
+from faucet_dagster.connectors.writing.commit_folder import (
+    Book,
+    Change,
+    CommitFolder,
+    LoadFiles,
+    Ready,
+    encoded,
+    load_of,
+    read,
+)
 from faucet_dagster.connectors.writing.groups import WriteRows
 from faucet_dagster.connectors.writing.turns import Turn, turn_in
 from faucet_dagster.core.deferred import pa
@@ -65,22 +74,22 @@ class StoreSink:
 
     def note(self, owner: str) -> Note | None:
         with self._writing():
-            book = self._desk.read_book()
+            book = self._commits.read_book()
             note = next((note for note in book.notes if note.owner == owner), None)
-            return note if note and (book.plan in self._desk.names() or self.layout.exists()) else None
+            return note if note and (book.plan in self._commits.names() or self.layout.exists()) else None
 
     @contextmanager
     def stage(self, load: Load) -> Iterator[Staging]:
         files, opened = self._files(load.id), ExitStack()
         with self._writing():
-            self._desk.folder.make_folder()
+            self._commits.path.make_folder()
             files.staged.write_bytes(b"")
-            read_at = self._version(self._desk.read_book()) if load.rewrites else None
+            read_at = self._version(self._commits.read_book()) if load.rewrites else None
             write = opened.enter_context(self.layout.writer(load, files))
 
         def prepare() -> None:
             opened.close()
-            base = read_at or self._version(self._desk.read_book())
+            base = read_at or self._version(self._commits.read_book())
             try:
                 change = self.layout.change(load.mode, files)
             except ChangedError:  # Another writer came between. It is worked out again in this one's turn.
@@ -99,7 +108,7 @@ class StoreSink:
         with self._writing():
             if fence is None and not self._has_work(files):
                 return
-            self._desk.folder.make_folder()
+            self._commits.path.make_folder()
             with self._turn() as (turn, book):
                 notes = book.notes if book.notes and self.layout.exists() else []
                 if fence:
@@ -115,27 +124,27 @@ class StoreSink:
     def is_published(self, load_id: str) -> bool:
         files = self._files(load_id)
         with self._writing():
-            return files.owns(self._desk.read_book().plan) or files.ready.entry() is None
+            return files.owns(self._commits.read_book().plan) or files.ready.entry() is None
 
     def kept(self, prefix: str) -> Sequence[str]:
         with self._writing():
-            return sorted({load for load in map(load_of, self._desk.names()) if load and load.startswith(prefix)})
+            return sorted({load for load in map(load_of, self._commits.names()) if load and load.startswith(prefix)})
 
     def release(self, load_id: str) -> None:
         """A load that was committed is carried out first."""
-        files, folder = self._files(load_id), self._desk.folder
+        files, folder = self._files(load_id), self._commits.path
         with self._writing(), ExitStack() as held:
             if self._has_work(files):
                 held.enter_context(self._turn())
                 files.ready.remove()
-            for_each(folder.store, lambda name: (folder / name).remove(), filter(files.owns, self._desk.names()))
+            for_each(folder.store, lambda name: (folder / name).remove(), filter(files.owns, self._commits.names()))
 
     @property
-    def _desk(self) -> Desk:
-        return Desk.beside(self.layout.target)
+    def _commits(self) -> CommitFolder:
+        return CommitFolder.beside(self.layout.target)
 
     def _files(self, load_id: str) -> LoadFiles:
-        return LoadFiles(self._desk, load_id)
+        return LoadFiles(self._commits, load_id)
 
     def _writing(self) -> AbstractContextManager[None]:
         return self.layout.target.reporting("write")
@@ -144,14 +153,14 @@ class StoreSink:
         return f"{book.plan} {self.layout.version()}"
 
     def _has_work(self, files: LoadFiles) -> bool:
-        return any(files.owns(name) and name.endswith((".ready", ".plan")) for name in self._desk.names())
+        return any(files.owns(name) and name.endswith((".ready", ".plan")) for name in self._commits.names())
 
     @contextmanager
     def _turn(self) -> Iterator[tuple[Turn, Book]]:
         """It starts with what the last writer left undone."""
-        with turn_in(self._desk.folder) as turn:
-            book = self._desk.read_book()
-            if book.plan and (change := read(self._desk.folder / book.plan, Change)):
+        with turn_in(self._commits.path) as turn:
+            book = self._commits.read_book()
+            if book.plan and (change := read(self._commits.path / book.plan, Change)):
                 self._carry_out(book.plan, change)
             elif self.layout.mark:
                 self.layout.mark.remove()
@@ -162,7 +171,7 @@ class StoreSink:
         if ready.rewrites and not is_current:
             raise overtaken()
         change = ready.change if is_current else self.layout.change(ready.mode, files)
-        if not change.moves.keys() <= self._desk.names():  # A rival has begun to sweep it away.
+        if not change.moves.keys() <= self._commits.names():  # A rival has begun to sweep it away.
             raise overtaken()
         return change
 
@@ -176,27 +185,27 @@ class StoreSink:
         plan.write_bytes(encoded(change))
         try:
             with self._writing():
-                turn.commit(encoded(Book(notes, plan.name)), self._desk.book)
+                turn.commit(encoded(Book(notes, plan.name)), self._commits.book)
                 self._carry_out(plan.name, change)
         except RunError as error:
             raise UnfinishedError(error.message, retryable=error.retryable) from None
 
     def _carry_out(self, plan: str, change: Change) -> None:
-        desk, top = self._desk.folder, self.layout.target.parent
-        moves = {name: top / change.moves[name] for name in sorted(change.moves.keys() & self._desk.names())}
+        staged, top = self._commits.path, self.layout.target.parent
+        moves = {name: top / change.moves[name] for name in sorted(change.moves.keys() & self._commits.names())}
         if self.layout.mark and change.moves:
             self.layout.mark.parent.make_folder()
             self.layout.mark.write_bytes(b"")
         for folder in {place.parent for place in moves.values()}:
             folder.make_folder()
-        for_each(top.store, lambda name: (desk / name).move(moves[name]), moves)
+        for_each(top.store, lambda name: (staged / name).move(moves[name]), moves)
         for_each(top.store, lambda drop: (top / drop).remove(), change.drops)
         for emptied in sorted(_folders(change.drops) - _folders(list(change.moves.values())), reverse=True):
             (top / emptied).remove_folder()
         if self.layout.mark:
             self.layout.mark.remove()
         self._files(load_of(plan) or "").ready.remove()
-        (desk / plan).remove()
+        (staged / plan).remove()
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from itertools import groupby
 import pytest
 
 from faucet_dagster.connectors.reading import limits
-from faucet_dagster.connectors.systems.csv import cells, regular
+from faucet_dagster.connectors.systems.csv import cells, small_files
 from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.errors import RunError
 from tests.connectors.reading.outcome import outcome_of, source_of
@@ -97,7 +97,7 @@ def test_regular_files_are_parsed_together_and_one_with_totals_by_itself(tmp_pat
         return rows
 
     monkeypatch.setattr(cells, "read_cells", counting)
-    monkeypatch.setattr(regular, "read_cells", counting)
+    monkeypatch.setattr(small_files, "read_cells", counting)
     for number in range(6):
         write(f"in/{number}.csv", f"id,total\n{number},5\n9,6\n" + ("Total,11\n" if number == 3 else ""))
     outcome = outcome_of(tmp_path, "csv", path="in")

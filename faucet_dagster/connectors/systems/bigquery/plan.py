@@ -18,7 +18,7 @@ from faucet_dagster.connectors.systems.bigquery.types import (
     type_of,
 )
 from faucet_dagster.connectors.writing.fitting import MisfitError
-from faucet_dagster.connectors.writing.sieve import can_take
+from faucet_dagster.connectors.writing.row_fitter import can_take
 from faucet_dagster.connectors.writing.widening import matches
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.types import type_name

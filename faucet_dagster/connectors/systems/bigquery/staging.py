@@ -17,7 +17,7 @@ from faucet_dagster.connectors.systems.bigquery.types import NUMERIC, Field, Typ
 from faucet_dagster.connectors.systems.bigquery.uploads import Upload
 from faucet_dagster.connectors.tables.slicing import refuse_unsliced
 from faucet_dagster.connectors.writing.fitting import MisfitError, fitted
-from faucet_dagster.connectors.writing.sieve import Sieve
+from faucet_dagster.connectors.writing.row_fitter import RowFitter
 from faucet_dagster.core.errors import RunError, written_later
 from faucet_dagster.core.values.spell import to_text
 
@@ -83,7 +83,7 @@ class BigQueryStaging:
         self._fields: dict[int, Field] = {}
         self._key: list[str] = []
         self._wide: set[int] = set()
-        self._begun: tuple[Sieve, Upload] | None = None
+        self._begun: tuple[RowFitter, Upload] | None = None
 
     def keys(self, load: Load) -> "BigQueryStaging":
         """Tombstones are staged as if for a table that has only the key."""
@@ -95,8 +95,8 @@ class BigQueryStaging:
     def write(self, rows: pa.RecordBatch) -> None:
         if not len(rows):
             return
-        sieve, upload = self._begun = self._begun or self._begin(has_rows=True)
-        good = sieve.sift(rows.select(list(self._fields)))
+        fitter, upload = self._begun = self._begun or self._begin(has_rows=True)
+        good = fitter.fit(rows.select(list(self._fields)))
         columns = []
         for values, (place, field) in zip(good.columns, self._fields.items(), strict=True):
             if _is_sent_as_text(field):
@@ -107,7 +107,7 @@ class BigQueryStaging:
         upload.write(pa.record_batch(columns, good.schema.names))
 
     def prepare(self) -> Sequence[Refusal]:
-        sieve, upload = self._begun or self._begin(has_rows=False)
+        fitter, upload = self._begun or self._begin(has_rows=False)
         upload.finish()
         for place, field in self._fields.items():
             if type_of(field) == "BIGNUMERIC" and _is_sent_as_text(field) and place not in self._wide:
@@ -123,9 +123,9 @@ class BigQueryStaging:
         }
         ready = {"description": json.dumps(told), "schema": {"fields": self._staged()}}
         retrying(lambda: self._service.patch(self._table, ready))
-        return sieve.refusals
+        return fitter.refusals
 
-    def _begin(self, *, has_rows: bool) -> tuple[Sieve, Upload]:
+    def _begin(self, *, has_rows: bool) -> tuple[RowFitter, Upload]:
         """Only now, since a load with no rows need not fit the table."""
         if has_rows or not self._existing.fields:
             self._fields = landings(self._load, self._existing, self._typing, self._target)
@@ -139,7 +139,7 @@ class BigQueryStaging:
             self._key = key_names(self._load, self._fields, self._target)
         rules = Rules(self._typing.lists == "array_or_empty")
         upload = Upload(self._service, self._table, self._staged(), self._stack)
-        return Sieve(pa.schema(map(arrow_field, self._fields.values())), rules, CURE), upload
+        return RowFitter(pa.schema(map(arrow_field, self._fields.values())), rules, CURE), upload
 
     def _staged(self) -> list[Field]:
         return [_staged(field) for field in self._fields.values()] or [_NO_COLUMNS]

@@ -15,7 +15,7 @@ from faucet_dagster.connectors.systems.bigquery.names import Table
 from faucet_dagster.connectors.systems.bigquery.types import Field, arrow_field, bare
 from faucet_dagster.connectors.writing.disk import writing
 from faucet_dagster.connectors.writing.groups import grouped
-from faucet_dagster.connectors.writing.sieve import Sieve
+from faucet_dagster.connectors.writing.row_fitter import RowFitter
 from faucet_dagster.core.errors import RunError
 
 if TYPE_CHECKING:
@@ -46,8 +46,8 @@ class Upload:
 
     def write(self, rows: pa.RecordBatch) -> None:
         """Each value must fit its field. This gives it the very type that Google's client would."""
-        sieve = Sieve(self._schema, lambda values, field: (), "")
-        self._add(sieve.sift(rows))
+        fitter = RowFitter(self._schema, lambda values, field: (), "")
+        self._add(fitter.fit(rows))
         self.count += len(rows)
 
     def finish(self) -> None:

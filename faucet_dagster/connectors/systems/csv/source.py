@@ -16,10 +16,10 @@ class CsvSourceConfig(CsvOptions):
         return self.parts_by_file([file])[0]
 
     def parts_by_file(self, files: Sequence[StoredFile]) -> Sequence[Sequence[Part]]:
-        from faucet_dagster.connectors.systems.csv.regular import Parts
+        from faucet_dagster.connectors.systems.csv.small_files import PartBuilder
 
-        parts = Parts(self)
-        return [[parts.of(text) for text in self._texts(file)] for file in files]
+        builder = PartBuilder(self)
+        return [[builder.build(text) for text in self._texts(file)] for file in files]
 
     def _texts(self, file: StoredFile) -> Iterator[Text]:
         return (Text(content, self.encoding, may_be_legacy=True) for content in contents(file, self.suffixes))

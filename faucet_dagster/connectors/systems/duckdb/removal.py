@@ -9,7 +9,7 @@ from faucet_dagster.connectors.systems.duckdb.database import changing, reading,
 from faucet_dagster.connectors.systems.duckdb.names import Table, catalog_name
 from faucet_dagster.connectors.systems.duckdb.source import DuckDBSource
 from faucet_dagster.connectors.tables.names import literal
-from faucet_dagster.connectors.writing.disk import Beside, rename_durably, writing
+from faucet_dagster.connectors.writing.disk import Sidecars, rename_durably, writing
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.names import quoted
 
@@ -26,7 +26,7 @@ class DuckDBRemover:
     def __init__(self, source: DuckDBSource) -> None:
         assert isinstance(source.rows, Table)
         self._table = source.rows
-        self._files = Beside(self._table.path.resolve(), "purge")
+        self._files = Sidecars(self._table.path.resolve(), "purge")
         self._settings = {"temp_directory": str(self._files.spill)}
 
     def obstacle(self) -> str | None:

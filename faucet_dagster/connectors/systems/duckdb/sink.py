@@ -16,7 +16,7 @@ from faucet_dagster.connectors.tables.embedded import Answer, EmbeddedSink
 from faucet_dagster.connectors.tables.names import TargetName
 from faucet_dagster.connectors.tables.refusals import Refused
 from faucet_dagster.connectors.tables.session import Session
-from faucet_dagster.connectors.writing.disk import Beside, locked, rename_durably
+from faucet_dagster.connectors.writing.disk import Sidecars, locked, rename_durably
 from faucet_dagster.connectors.writing.spool import Spool
 from faucet_dagster.core.deferred import duckdb, pa
 
@@ -48,13 +48,13 @@ class DuckDBSink(EmbeddedSink):
         with withholding(f"read {self._own}"), reading(self._path) as connection:
             return question(DuckDBSession(connection, self._own))
 
-    def _change(self, files: Beside, work: Callable[[Session], None]) -> None:
+    def _change(self, files: Sidecars, work: Callable[[Session], None]) -> None:
         from faucet_dagster.connectors.systems.duckdb.session import DuckDBSession
 
         _create_database(files)
         self._transact(files, self._own, lambda connection: work(DuckDBSession(connection, self._own)))
 
-    def _rehearse(self, files: Beside, load: Load, spool: Spool) -> Refused:
+    def _rehearse(self, files: Sidecars, load: Load, spool: Spool) -> Refused:
         """Only a rehearsal finds all that DuckDB may refuse. With no database yet, it runs in a scratch one."""
         from faucet_dagster.connectors.systems.duckdb.loading import BrokenRuleError, Loading
 
@@ -76,7 +76,7 @@ class DuckDBSink(EmbeddedSink):
             # A broken constraint ends DuckDB's transaction and names no row, so queries have to find them.
             return step(Loading.apply, step(Loading.offenders, {}))
 
-    def _transact(self, files: Beside, table: Table, work: Callable[[Connection], Answer]) -> Answer:
+    def _transact(self, files: Sidecars, table: Table, work: Callable[[Connection], Answer]) -> Answer:
         def attempt(limits: dict[str, str]) -> Answer:
             with changing(table.path, {"temp_directory": str(files.spill), **limits}) as connection:
                 return work(connection)
@@ -88,7 +88,7 @@ class DuckDBSink(EmbeddedSink):
             return attempt({})
 
 
-def _create_database(files: Beside) -> None:
+def _create_database(files: Sidecars) -> None:
     """By a rename, since a crash while DuckDB creates a file leaves one that it refuses to open."""
     if files.target.exists():
         return

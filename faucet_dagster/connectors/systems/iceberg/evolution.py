@@ -14,7 +14,7 @@ from faucet_dagster.connectors.protocol import Load
 from faucet_dagster.connectors.systems.iceberg.tables import OURS
 from faucet_dagster.connectors.systems.iceberg.types import Layout, arrow_parts, parts, primitive, storable
 from faucet_dagster.connectors.writing.fitting import MisfitError
-from faucet_dagster.connectors.writing.sieve import can_take
+from faucet_dagster.connectors.writing.row_fitter import can_take
 from faucet_dagster.connectors.writing.widening import matches, roomy, widened_fields
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.types import kind, type_name

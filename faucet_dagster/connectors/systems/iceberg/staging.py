@@ -19,7 +19,7 @@ from faucet_dagster.connectors.tables.slicing import refuse_unsliced
 from faucet_dagster.connectors.tables.sorting import Sorting
 from faucet_dagster.connectors.tables.tombstones import unmarked
 from faucet_dagster.connectors.writing.groups import WriteRows
-from faucet_dagster.connectors.writing.sieve import Sieve
+from faucet_dagster.connectors.writing.row_fitter import RowFitter
 from faucet_dagster.core.bits import Flags
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.values.arrays import flags
@@ -47,7 +47,7 @@ class _IcebergStaging:
         if self._base.table.metadata.format_version > 2:
             raise RunError(f"cannot write {named}: PyIceberg cannot write format 3. Use a table of format 2.")
         self._loads = Loads(self._base.table)
-        self._begun: tuple[Sieve, WriteRows] | None = None
+        self._begun: tuple[RowFitter, WriteRows] | None = None
 
     def write(self, rows: pa.RecordBatch) -> None:
         if not len(rows):
@@ -55,8 +55,8 @@ class _IcebergStaging:
         if not rows.num_columns:
             raise RunError(f"cannot write {self._named}: the rows have no columns. Check any `select` or `drop`.")
         with explaining(self._action):
-            sieve, write = self._begun = self._begun or self._begin()
-            write(sieve.sift(rows))
+            fitter, write = self._begun = self._begun or self._begin()
+            write(fitter.fit(rows))
 
     def prepare(self) -> Sequence[Refusal]:
         with explaining(self._action):
@@ -72,12 +72,12 @@ class _IcebergStaging:
         with explaining(self._action):
             return _Keys(self._action, self._opened.enter_context(self._loads.spooling(load, load.schema, "keys")))
 
-    def _begin(self) -> tuple[Sieve, WriteRows]:
+    def _begin(self) -> tuple[RowFitter, WriteRows]:
         """Only now, since a load with no rows need not fit the table."""
         refuse_unsliced(self._load, self._named)
         change = change_for(self._load, self._base.table.metadata, self._named)
         schema = pa.schema(change.new.arrow[place] for place in change.places)
-        return Sieve(schema, _required, change.cure), self._opened.enter_context(
+        return RowFitter(schema, _required, change.cure), self._opened.enter_context(
             self._loads.spooling(self._load, schema)
         )
 

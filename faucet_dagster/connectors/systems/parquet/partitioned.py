@@ -20,7 +20,7 @@ from faucet_dagster.connectors.storage.store import Key, StoreError
 from faucet_dagster.connectors.systems.parquet.format import columns_for, fitter, reading
 from faucet_dagster.connectors.systems.parquet.partition_columns import PartitionColumns, footer
 from faucet_dagster.connectors.systems.parquet.row_groups import row_groups
-from faucet_dagster.connectors.writing.desk import Change, LoadFiles
+from faucet_dagster.connectors.writing.commit_folder import Change, LoadFiles
 from faucet_dagster.connectors.writing.fitting import retyped
 from faucet_dagster.connectors.writing.formats import cannot_append
 from faucet_dagster.connectors.writing.groups import WriteRows, grouped
@@ -173,7 +173,7 @@ class _Splitter:
 
     def _write(self, folders: Sequence[str]) -> None:
         name = f"{self._stem}-{len(self._places):06}.parquet"
-        for_each(self._files.desk.folder.store, lambda folder: self._write_file(folder, name), folders)
+        for_each(self._files.commits.path.store, lambda folder: self._write_file(folder, name), folders)
         self._bytes.update(dict.fromkeys(folders, 0))
 
     def _write_file(self, folder: str, name: str) -> None:

@@ -18,7 +18,7 @@ from faucet_dagster.connectors.tables.embedded import Answer, EmbeddedSink
 from faucet_dagster.connectors.tables.names import TargetName
 from faucet_dagster.connectors.tables.refusals import Refused
 from faucet_dagster.connectors.tables.session import Session
-from faucet_dagster.connectors.writing.disk import Beside, locked
+from faucet_dagster.connectors.writing.disk import Sidecars, locked
 from faucet_dagster.connectors.writing.spool import Spool
 
 if TYPE_CHECKING:
@@ -36,10 +36,10 @@ class SQLiteSink(EmbeddedSink):
     def _look(self, question: Callable[[Session], Answer]) -> Answer:
         return self._transact(self._path, question, writes=False)
 
-    def _change(self, files: Beside, work: Callable[[Session], None]) -> None:
+    def _change(self, files: Sidecars, work: Callable[[Session], None]) -> None:
         self._transact(self._path, work, writes=True)
 
-    def _rehearse(self, files: Beside, load: Load, spool: Spool) -> Refused:
+    def _rehearse(self, files: Sidecars, load: Load, spool: Spool) -> Refused:
         def rehearse(session: SQLiteSession) -> Refused:
             plan = session.plan(load, spool)
             if plan is None:

@@ -25,7 +25,7 @@ from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.errors import RunError
 
 
-class _Model:
+class _Template:
     """A file whose first line, `header`, is the header of any file in which each line has as many cells."""
 
     def __init__(self, part: CsvPart, layout: Layout, table: Table, header: bytes) -> None:
@@ -39,7 +39,7 @@ class _Model:
         self._rivals = b"" if part.config.delimiter else DELIMITERS.replace(layout.dialect.delimiter, "").encode()
 
     @staticmethod
-    def of(part: CsvPart, head: bytes) -> "_Model | None":
+    def of(part: CsvPart, head: bytes) -> "_Template | None":
         layout, table = part.layout, part.table
         if not layout or not table or layout.header_row != 1 or layout.width != len(layout.header):
             return None
@@ -47,7 +47,7 @@ class _Model:
         may_be_padded = f"{layout.dialect.delimiter} ".encode() in header
         if may_be_padded or not header.endswith(b"\n") or not is_surely_header(Row(1, layout.header)):
             return None
-        return _Model(part, layout, table, header)
+        return _Template(part, layout, table, header)
 
     def fits(self, head: bytes) -> bool:
         is_small = len(self.header) < len(head) <= limits.SMALL_FILE_BYTES
@@ -58,10 +58,10 @@ class _Model:
 
 
 class _Group:
-    """Files that fit a model. Their batches are held from when the first is asked for until the last is."""
+    """Files that fit a template. Their batches are held from when the first is asked for until the last is."""
 
-    def __init__(self, model: _Model) -> None:
-        self.model = model
+    def __init__(self, template: _Template) -> None:
+        self.template = template
         self._texts: list[Text] = []
         self._counts: list[int] = []
         self._size = 0
@@ -86,7 +86,7 @@ class _Group:
         return batches[place]
 
     def _read(self) -> list[Batch | None]:
-        part, layout = self.model.part, self.model.layout
+        part, layout = self.template.part, self.template.layout
         try:
             text = b"\n".join([b"", *(text.head()[layout.offset :] for text in self._texts)])
             cells = read_cells(text, layout.dialect.delimiter, layout.width, part.config.keep_empty_text)
@@ -94,7 +94,7 @@ class _Group:
             return [None] * len(self._texts)
         if cells.num_rows != sum(self._counts):
             return [None] * len(self._texts)
-        spans, rows = list(pairwise(accumulate(self._counts, initial=0))), self.model.table.rows_of(cells)
+        spans, rows = list(pairwise(accumulate(self._counts, initial=0))), self.template.table.rows_of(cells)
         if not self._have_only_data:
             is_data = surely_data(cells)
             self._have_only_data = [bool(is_data[start:end].all()) for start, end in spans]
@@ -108,7 +108,7 @@ class _Group:
 class _Member:
     def __init__(self, text: Text, head: bytes, group: _Group, alone: CsvPart | None) -> None:
         self.name = text.name
-        self.schema = group.model.part.schema
+        self.schema = group.template.part.schema
         self._text = text
         self._group = group
         self._place = group.add(text, head)
@@ -117,31 +117,31 @@ class _Member:
     def batches(self) -> Iterator[Batch]:
         if (batch := self._group.batch(self._place)) is not None:
             return iter([batch])
-        self._alone = self._alone or CsvPart(self._text, self._text.head(), self._group.model.part.config)
+        self._alone = self._alone or CsvPart(self._text, self._text.head(), self._group.template.part.config)
         return self._alone.batches()
 
     def detected(self) -> Mapping[str, str]:
-        return self._group.model.part.found | self._text.detected()
+        return self._group.template.part.found | self._text.detected()
 
 
-class Parts:
+class PartBuilder:
     """Makes the parts of a source's texts, which it is given in order."""
 
     def __init__(self, config: CsvOptions) -> None:
         self._config = config
         self._group: _Group | None = None
 
-    def of(self, text: Text) -> Part:
+    def build(self, text: Text) -> Part:
         head, group = text.head(), self._group
-        if group is None or not group.model.fits(head):
+        if group is None or not group.template.fits(head):
             part = CsvPart(text, head, self._config)
-            if len(head) <= limits.SMALL_FILE_BYTES and not (group and head.startswith(group.model.header)):
-                model = _Model.of(part, head)
-                self._group = _Group(model) if model else None
+            if len(head) <= limits.SMALL_FILE_BYTES and not (group and head.startswith(group.template.header)):
+                template = _Template.of(part, head)
+                self._group = _Group(template) if template else None
             return part
-        alone = CsvPart(text, head, self._config) if group.model.may_have_another_delimiter(head) else None
-        if alone and alone.found != group.model.part.found:
+        alone = CsvPart(text, head, self._config) if group.template.may_have_another_delimiter(head) else None
+        if alone and alone.found != group.template.part.found:
             return alone
         if group.is_full:
-            group = self._group = _Group(group.model)
+            group = self._group = _Group(group.template)
         return _Member(text, head, group, alone)

@@ -47,19 +47,19 @@ _Record = TypeVar("_Record", Change, Ready, Book)
 
 
 @dataclass(frozen=True)
-class Desk:
-    folder: StorePath
+class CommitFolder:
+    path: StorePath
 
     @classmethod
-    def beside(cls, target: StorePath) -> "Desk":
+    def beside(cls, target: StorePath) -> "CommitFolder":
         return cls(target.parent / f".{target.name.encode()[:_NAME_BYTES].decode(errors='ignore')}.faucet-commits")
 
     @property
     def book(self) -> StorePath:
-        return self.folder / "book"
+        return self.path / "book"
 
     def names(self) -> set[str]:
-        return {entry.key.name for entry in self.folder.files(1)}
+        return {entry.key.name for entry in self.path.files(1)}
 
     def read_book(self) -> Book:
         return read(self.book, Book) or Book()
@@ -69,7 +69,7 @@ class Desk:
 class LoadFiles:
     """No name ends as a data file's does, so that no glob for those finds them."""
 
-    desk: Desk
+    commits: CommitFolder
     load_id: str
 
     @property
@@ -95,7 +95,7 @@ class LoadFiles:
         return load_of(name) == self.load_id
 
     def _path(self, role: str) -> StorePath:
-        return self.desk.folder / f"load-{self.load_id}.{role}"
+        return self.commits.path / f"load-{self.load_id}.{role}"
 
 
 def load_of(name: str) -> str | None:

@@ -27,7 +27,7 @@ Rule = Callable[[pa.Array, pa.Field], Iterable[tuple[Flags, str]]]
 _UUID = "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
-class Sieve:
+class RowFitter:
     """`schema` has a column for each of the rows', in their order. `cure` is for a value that does not fit its type."""
 
     def __init__(self, schema: pa.Schema, rule: Rule, cure: str) -> None:
@@ -43,7 +43,7 @@ class Sieve:
     def refusals(self) -> Sequence[Refusal]:
         return [Refusal(rows, message) for message, rows in self._refused.items()]
 
-    def sift(self, rows: pa.RecordBatch) -> pa.RecordBatch:
+    def fit(self, rows: pa.RecordBatch) -> pa.RecordBatch:
         self._is_good = np.ones(len(rows), bool)
         columns = []
         for values, column in zip(rows.columns, self._schema, strict=True):
