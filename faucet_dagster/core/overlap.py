@@ -31,16 +31,22 @@ def reading_ahead() -> Iterator[ReadAhead]:
     with _worker("faucet-read") as submit:
 
         def ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+            # A pass that was left early may still be reading, and passes share caches and connections.
+            submit(lambda: None).result()
             # Most looks at an input end after one batch, so no thread reads until a second is asked for.
             if (first := next(batches, None)) is None:
                 return
             yield first
             del first
             coming: deque[Future[Batch | None]] = deque([submit(next, batches, None)])
-            while (batch := coming.popleft().result()) is not None:
-                room = min(READ_AHEAD_BYTES // (batch.rows.get_total_buffer_size() + 1), _MOST_WAITING)
-                coming.extend([submit(next, batches, None) for _ in range(len(coming), max(room, 1))])
-                yield batch
+            try:
+                while (batch := coming.popleft().result()) is not None:
+                    room = min(READ_AHEAD_BYTES // (batch.size + 1), _MOST_WAITING)
+                    coming.extend([submit(next, batches, None) for _ in range(len(coming), max(room, 1))])
+                    yield batch
+            finally:
+                for unwanted in reversed(coming):
+                    unwanted.cancel()
 
         yield ahead if pa.cpu_count() > 1 else iter
 
@@ -63,7 +69,8 @@ def writing_behind(write: Callable[[pa.RecordBatch], None]) -> Iterator[Callable
 
     def behind(rows: pa.RecordBatch) -> None:
         while waiting and (waiting[0][0].done() or must_wait()):
-            waiting.popleft()[0].result()
+            waiting[0][0].result()  # A failed one stays, so that the end cannot pass for a success.
+            waiting.popleft()
         waiting.append((submit(in_turn, rows), rows.get_total_buffer_size()))
 
     with _worker("faucet-write") as submit:

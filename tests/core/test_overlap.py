@@ -1,4 +1,5 @@
 import threading
+from contextlib import closing, suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -41,6 +42,30 @@ def test_a_look_at_the_first_batch_reads_no_other():
     with reading_ahead() as ahead:
         next(ahead(numbered(50, made)))
     assert len(made) == 1
+
+
+def test_a_new_pass_never_reads_while_one_that_was_left_still_does():
+    events, is_reading, new_pass_has_read = [], threading.Event(), threading.Event()
+
+    def left():
+        yield from numbered(2, [])
+        is_reading.set()
+        new_pass_has_read.wait(0.05)
+        events.append("left")
+        yield Batch(rows(2))
+        events.append("left, and read on")
+
+    def new():
+        events.append("new")
+        new_pass_has_read.set()
+        yield Batch(rows(0))
+
+    with reading_ahead() as ahead:
+        with closing(ahead(left())) as batches:
+            next(batches), next(batches)
+            is_reading.wait()
+        next(ahead(new()))
+    assert events == ["left", "new"]
 
 
 def test_reading_keeps_only_a_bounded_lead(monkeypatch):
@@ -93,6 +118,16 @@ def test_a_failed_write_is_raised_and_none_follows_it(count):
         for number in range(count):
             write(rows(number))
     assert written == [0, 1]
+
+
+def test_a_failed_write_is_raised_at_the_end_even_if_it_was_caught_before():
+    def full(batch):
+        raise OSError("full")
+
+    with pytest.raises(OSError, match="full"), writing_behind(full) as write:
+        for number in range(50):
+            with suppress(OSError):
+                write(rows(number))
 
 
 def test_with_one_core_no_thread_starts(cores):
