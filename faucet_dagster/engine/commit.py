@@ -27,11 +27,12 @@ def dlq_load(commit: str) -> str:
 
 
 class Commits:
-    """`state` is as of the last commit. Making this changes nothing, and the rest needs the pipeline's lock."""
+    """`state` is as of the last commit. Making this only reads. To commit, use `of`, which takes the lock."""
 
     def __init__(self, job: Job) -> None:
         self._store = store = job.store
         self._ends = ends = job.ends
+        self._before_commit = job.before_commit
         self._target = _digest(ends.sink)
         self._prefix = hashlib.sha256(f"{store.owner} {self._target}".encode()).hexdigest()[:10] + "_"
         self.state = self._current()
@@ -72,7 +73,7 @@ class Commits:
 
     def publish(self, commit: str, state: State) -> None:
         state = state.model_copy(update={"sequence": self.state.sequence + 1, "commit": commit, "target": self._target})
-        self._store.announce_commit()
+        self._before_commit()
         with located("sink"):
             if self._leaves_notes:
                 self._publish_with_note(commit, state)

@@ -3,37 +3,37 @@
 Nothing here stops a run before its end, so that the counts in the report never depend on the page size.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 from faucet_dagster.connectors.protocol import WriteMode
 from faucet_dagster.core.errors import AbortError
-from faucet_dagster.engine.config import DlqBlock
 from faucet_dagster.engine.delivery.quarantining import Quarantined
+from faucet_dagster.engine.job import Job
 from faucet_dagster.guardrails.check import CheckResult, OnFailure
 
 
-def refusals(
-    checks: Sequence[CheckResult], quarantine: Quarantined, dlq: DlqBlock | None, mode: WriteMode, read: int, good: int
-) -> Iterator[AbortError]:
-    failed = [check for check in checks if check.on_failure is OnFailure.ABORT and not check.passed]
-    if failed:
-        yield AbortError(f"{'; '.join(map(_failure, failed))}. Correct the input, or the check.")
-    bad = quarantine.by_reason.total()
+def first_refusal(
+    job: Job, checks: Sequence[CheckResult], quarantined: Quarantined, *, read: int, good: int
+) -> AbortError | None:
+    if failed := [check for check in checks if check.on_failure is OnFailure.ABORT and not check.passed]:
+        return AbortError(f"{'; '.join(map(_failure, failed))}. Correct the input, or the check.")
+    bad, dlq = quarantined.by_reason.total(), job.config.dlq
     if not bad:
-        return
-    first = quarantine.preview[0]
+        return None
+    first = quarantined.preview[0]
     summary = (
         f"{bad:,} of {read:,} rows are bad (the first, at index {first['record_index']}: {first['error']['message']})"
     )
     if dlq is None:
-        yield AbortError(f"{summary}, and the pipeline has no dlq. Add one, or correct the input.")
-    elif dlq.max_rows is not None and bad > dlq.max_rows:
-        yield AbortError(f"{summary}, over the limit. Correct the input, or raise it.", at=("dlq", "max_rows"))
-    elif dlq.max_rate is not None and bad > Fraction(dlq.max_rate) * read:
-        yield AbortError(f"{summary}, over the limit. Correct the input, or raise it.", at=("dlq", "max_rate"))
-    if mode is WriteMode.REPLACE and not good:
-        yield AbortError(f"{summary}, and no row is left, so the target would be emptied. Correct the input.")
+        return AbortError(f"{summary}, and the pipeline has no dlq. Add one, or correct the input.")
+    if dlq.max_rows is not None and bad > dlq.max_rows:
+        return AbortError(f"{summary}, over the limit. Correct the input, or raise it.", at=("dlq", "max_rows"))
+    if dlq.max_rate is not None and bad > Fraction(dlq.max_rate) * read:
+        return AbortError(f"{summary}, over the limit. Correct the input, or raise it.", at=("dlq", "max_rate"))
+    if job.write_mode is WriteMode.REPLACE and not good:
+        return AbortError(f"{summary}, and no row is left, so the target would be emptied. Correct the input.")
+    return None
 
 
 def _failure(check: CheckResult) -> str:

@@ -26,7 +26,7 @@ class Ends:
 
     @classmethod
     def of(cls, config: EngineConfig, folder: Path) -> Ends:
-        """It opens nothing."""
+        """Opens no connection."""
         dlq = config.dlq.config.sink(folder) if config.dlq else None
         return cls(config.source.config.source(folder), config.sink.config.sink(folder), dlq)
 
@@ -64,8 +64,9 @@ class OnePartition:
 class Job:
     """`config` has its secrets resolved. What is reported or stored comes from `written`, which has not.
 
-    `hide` takes the secrets out of a text. `explain` gives an error's message with its file and line, and so hidden.
-    `erased` gives whom to keep out, and is asked under the lock. A DLQ that `holds_payloads` lets none expire.
+    `hide` takes the secrets out of a text. `explain` gives an error's message with its file and line, and no secret.
+    `erased` gives whom to keep out, and is asked under the lock. `holds_payloads` says whether a legal hold keeps the
+    DLQ's payloads from expiring.
     """
 
     name: str
@@ -77,6 +78,7 @@ class Job:
     hide: Callable[[str], str]
     erased: Callable[[], Erased | None] = lambda: None
     holds_payloads: Callable[[], bool] = lambda: False
+    before_commit: Callable[[], None] = lambda: None
     dry_run: bool = False
     limit: int | None = None
     full_refresh: bool = False
@@ -94,6 +96,11 @@ class Job:
     @property
     def write_mode(self) -> WriteMode:
         return WriteMode.REPLACE if self.full_refresh else self.config.sink.config.write_mode
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether its count of rows belongs in the volume's baseline."""
+        return self.limit is None and not self.full_refresh
 
     @property
     def checkpoint_every(self) -> int | None:

@@ -68,7 +68,8 @@ def _having_learned(common: State, before: State, after: State, volumes: tuple[i
 
 def _update(job: Job, change: Callable[[State], State]) -> State:
     """Workers that start together all try, and the fence lets one through. The others then find nothing to change."""
-    whole = replace(job, store=job.store.common, partition=None, ends=replace(job.ends, dlq=None))
+    ends = replace(job.ends, dlq=None)
+    whole = replace(job, store=job.store.common, partition=None, ends=ends, before_commit=lambda: None)
     for tries_left in reversed(range(_TRIES)):
         state = Commits(whole).state if job.ends.sink.is_table else whole.store.state()
         if (changed := change(state)) == state or job.dry_run:

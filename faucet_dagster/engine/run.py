@@ -6,12 +6,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Protocol, runtime_checkable
 
-from faucet_dagster.connectors.protocol import WriteMode
 from faucet_dagster.core.attribution import current_tag, tagged
 from faucet_dagster.core.errors import AbortError, as_faucet_error
 from faucet_dagster.engine.attempt import Attempt
 from faucet_dagster.engine.job import Job
-from faucet_dagster.engine.replay.replaying import ReplayReport, replay
+from faucet_dagster.engine.replay.replaying import ReplayReport, replay, replay_mode
 from faucet_dagster.engine.replay.review import EnvelopeFilter
 from faucet_dagster.engine.report import Observer, RowCounts, Run, RunReport, Status, Stop
 
@@ -55,13 +54,15 @@ def run(job: Job, observers: Sequence[Observer], on_read: Callable[[int], None])
     """Whatever stops the run is in the report. Only an interrupt is raised, after the clean-up and the report."""
 
     def reading(rows: int) -> None:
-        audience.reading_on(attempt.record.rows)
+        watchers.reading_on(attempt.record.rows)
         on_read(rows)
 
-    started, audience = _start(job), _Observers(job, observers)
-    audience.tell(lambda observer: observer.started(started))
-    store = job.store.announcing(lambda: audience.committing(attempt.record.rows))
-    attempt: Attempt = Attempt(replace(job, store=store), started, reading)
+    def committing() -> None:
+        watchers.committing(attempt.record.rows)
+
+    started, watchers = _start(job), _Observers(job, observers)
+    watchers.tell(lambda observer: observer.started(started))
+    attempt = Attempt(replace(job, before_commit=committing), started, reading)
     interrupt = None
     try:
         with tagged(replace(current_tag(), run=started.run_id)):
@@ -69,26 +70,24 @@ def run(job: Job, observers: Sequence[Observer], on_read: Callable[[int], None])
     except BaseException as error:
         attempt.record.error = as_faucet_error(error)
         interrupt = None if isinstance(error, Exception) else error
-    report = attempt.record.report(job, started, audience.warnings)
-    audience.tell(lambda observer: observer.finished(report))
+    report = attempt.record.report(job, started, watchers.warnings)
+    watchers.tell(lambda observer: observer.finished(report))
     if interrupt:
         raise interrupt
-    return replace(report, warnings=tuple(dict.fromkeys([*report.warnings, *audience.warnings])))
+    return replace(report, warnings=tuple(dict.fromkeys([*report.warnings, *watchers.warnings])))
 
 
 def run_replay(
     job: Job, chosen: EnvelopeFilter, observers: Sequence[Observer], warn: Callable[[str], None]
 ) -> ReplayReport:
     """To its observers it is a run from the DLQ into the target, which read the envelopes that it closed."""
-    started, audience = _start_replay(job), _Observers(job, observers)
-    audience.tell(lambda observer: observer.started(started))
-    store = job.store.announcing(lambda: audience.committing(RowCounts()))
+    started, watchers = _start_replay(job), _Observers(job, observers)
+    watchers.tell(lambda observer: observer.started(started))
     status, rows, stop = Status.SUCCEEDED, RowCounts(), None
     try:
         with tagged(replace(current_tag(), run=started.run_id)):
-            done = replay(replace(job, store=store), chosen)
-        closed = done.written + done.filtered + done.superseded
-        rows = RowCounts(closed, done.written, filtered=done.filtered, deduplicated=done.superseded)
+            done = replay(replace(job, before_commit=lambda: watchers.committing(RowCounts())), chosen)
+        rows = done.rows
         return done
     except BaseException as error:
         status = Status.ABORTED if isinstance(error, AbortError) else Status.FAILED
@@ -96,8 +95,8 @@ def run_replay(
         raise
     finally:
         report = RunReport(**vars(started), status=status, ended_at=datetime.now(UTC), rows=rows, checks=(), stop=stop)
-        audience.tell(lambda observer: observer.finished(report))
-        for warning in dict.fromkeys(audience.warnings):
+        watchers.tell(lambda observer: observer.finished(report))
+        for warning in dict.fromkeys(watchers.warnings):
             warn(warning)
 
 
@@ -117,14 +116,13 @@ def _start(job: Job) -> Run:
 
 
 def _start_replay(job: Job) -> Run:
-    _ = job.dlq_reader  # With no DLQ it is a wrong call, and no run.
     return Run(
         pipeline=f"{job.name}.replay",
         run_id=str(uuid.uuid4()),
         started_at=datetime.now(UTC),
         dry_run=job.dry_run,
-        write_mode=WriteMode.MERGE if job.write_mode is WriteMode.MERGE else WriteMode.APPEND,
-        inputs=(job.ends.dlq.dataset,) if job.ends.dlq else (),
+        write_mode=replay_mode(job),
+        inputs=(job.dlq_reader.dlq.dataset,),
         target=job.target,
         quarantine=None,
         input_signature=None,

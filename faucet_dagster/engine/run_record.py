@@ -46,12 +46,22 @@ class RunRecord:
     error: FaucetError | None = None
 
     def report(self, job: Job, run: Run, warnings: Sequence[str]) -> RunReport:
-        is_unseen = isinstance(self.error, UnfinishedError) and self.error.at[:1] == ("sink",)
-        error = None if self.committed and not is_unseen else self.error
+        # What fails after the commit is only a warning, unless the target's readers do not have the rows yet.
+        is_unpublished = isinstance(self.error, UnfinishedError) and self.error.at[:1] == ("sink",)
+        error = None if self.committed and not is_unpublished else self.error
         read_all = bool(self.feed and self.feed.is_done)
         results = self.tally.results(self.quality, read_all=read_all)
         checks = tuple(replace(check, note=check.note and job.hide(check.note)) for check in results)
-        scoring = Scoring(job, run, self.tally, self.quality, self.stages, self.rows.read, self.committed, read_all)
+        scoring = Scoring(
+            job,
+            run,
+            self.tally,
+            self.quality,
+            self.stages,
+            settled=self.rows.read,
+            succeeded=self.committed,
+            read_all=read_all,
+        )
         scores, now = tuple(scoring.scores(checks)), datetime.now(UTC)
         shown = self.reading.shown if self.reading else ()
         forms = {f"form of {column.name}": column.form.name for column in shown if column.form.name}

@@ -49,6 +49,11 @@ class Stages:
     slice: Slice | None = None
     suppress: Callable[[Records], Records] = lambda records: records
 
+    @property
+    def key_inputs(self) -> set[str]:
+        """The input's columns that the merge key is made of."""
+        return {root.origin.name for name in self.key for root in self.trace.outputs[name].roots()}
+
 
 def bind_stages(job: Job, reading: Reading, state: State, quality: Quality, session: SqlSession) -> Stages:
     config = job.config

@@ -109,9 +109,8 @@ def _is_of_values(state: State, reading: Reading) -> bool:
 
 
 def after_success(state: State, job: Job, run: Run, written: int, now: datetime) -> State:
-    is_whole = job.limit is None
-    volumes = (*state.volumes, written)[-MAX_WINDOW:] if is_whole and not job.full_refresh else state.volumes
-    last_input = run.input_signature if is_whole else None
+    volumes = (*state.volumes, written)[-MAX_WINDOW:] if job.is_usual else state.volumes
+    last_input = run.input_signature if job.limit is None else None
     return state.model_copy(update={"last_success": now, "last_input": last_input, "volumes": volumes})
 
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from faucet_dagster import inspect_dlq, replay_dlq
+from faucet_dagster import inspect_dlq, monitor, replay_dlq
 from tests.erasure.desk import ANN, PEOPLE, SUBJECT, statuses
 from tests.workspace import end, masks, quality
 
@@ -157,3 +157,13 @@ def test_a_project_that_has_erased_nobody_imports_nothing_for_it_and_needs_no_ke
         "print([name for name in sys.modules if 'guardrails.suppress' in name or name == 'polars'])"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_a_monitor_does_not_put_the_key_of_a_held_row_back_into_the_ledger(desk):
+    desk.write("out.jsonl", [{"id": 42, "email": ANN, "n": None}])
+    checks = [{"field": "n", "rule": "not_null"}]
+    desk.declare({"people": {"at": end("jsonl", path="out.jsonl"), "checks": checks} | SUBJECT | HOLD})
+    assert desk.erase().state == "closed"
+    (found,) = monitor(desk.estate)
+    assert [(row.failed_record_count, row.sample_failure_ids) for row in found.quality] == [(1, ())]
+    assert [row.metric_name for row in found.observations if row.metric_value == 42] == []

@@ -39,11 +39,8 @@ class GrowingDelivery(Delivery):
     def go_on_with(self, stages: Stages, quarantine: Quarantine) -> None:
         _refuse_respelling(self._stages, stages, self._job.config.quality.checks)
         stages.masking.values.replaced.update(self._stages.masking.values.replaced)
-        self._stages = stages
-        for cached in ("envelopes", "keys"):
-            vars(self).pop(cached, None)
         self._deferred.go_on_with(stages.schema)
-        quarantine.go_on_with(replace(self.envelopes, earliest_ms=self.dlq_state.earliest_ms))
+        super().go_on_with(stages, quarantine)
 
 
 class _DeferredTarget(Target):
@@ -61,14 +58,13 @@ class _DeferredTarget(Target):
         self._schema, self._kept = schema, self._stack.enter_context(closing(GoodRows(schema, self._new_file)))
         self._parts.append(self._kept)
 
-    def prepare(self, quarantine: Quarantine) -> None:
+    def prepare(self, quarantine: Quarantine, held: Sequence[pa.RecordBatch] = ()) -> None:
         self._real = real = self._open_real()
         for part in self._parts:
             for narrow in part:
                 real.add(replace(narrow, rows=_widened(narrow.rows, self._schema)))
             part.close()
-        real.carry_over(self._carried)
-        real.prepare(quarantine)
+        real.prepare(quarantine, held)
         self.staged, self.refused = real.staged, real.refused
 
     def keys(self) -> Iterator[tuple[pa.StringArray, pa.Int64Array]]:

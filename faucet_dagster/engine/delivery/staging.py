@@ -1,9 +1,8 @@
 """Stages what a run makes for its target and its DLQ, and closes the envelopes that its rows supersede."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
@@ -35,7 +34,7 @@ class NoStaging:
 
 
 class Delivery:
-    """`dlq_state` is of the envelopes, once all that was staged is committed."""
+    """`dlq_state` says which envelopes will be open once all that was staged is committed."""
 
     def __init__(
         self, job: Job, run_id: str, stages: Stages, dlq_state: DlqState, new_file: Callable[[], Path]
@@ -48,27 +47,29 @@ class Delivery:
         self._open_keys: pa.RecordBatch | None = None
         self.dlq_state = dlq_state
 
-    @cached_property
-    def envelopes(self) -> EnvelopeMaker:
-        job, masking = self._job, self._stages.masking
-        fingerprint = key_fingerprint(job.config)
-        transforms = tuple(map(transform_digest, job.written.transforms))
-        judged = tuple(check_digest(check) for check in job.written.quality.checks if check.before_masking)
+    def go_on_with(self, stages: Stages, quarantine: Quarantine) -> None:
+        """For a run that has been planned again."""
+        self._stages = stages
+        quarantine.go_on_with(self.envelope_maker())
+
+    def envelope_maker(self) -> EnvelopeMaker:
+        job, stages = self._job, self._stages
         return EnvelopeMaker(
             job.name,
             job.store.suffix,
             self._run_id,
             self.dlq_state.earliest_ms,
-            finished=Treatment.of(masking.output_masks, fingerprint, transforms=transforms, judged=judged),
-            untransformed=Treatment.of(masking.input_masks, fingerprint, omitted=self._stages.unused),
+            finished=self._full_treatment(),
+            untransformed=Treatment.of(stages.masking.input_masks, key_fingerprint(job.config), omitted=stages.unused),
             masks=bool(job.config.masking),
         )
 
-    @cached_property
-    def keys(self) -> KeyReader:
+    def keyed(self, envelopes: Iterable[pa.RecordBatch]) -> pa.RecordBatch:
+        """Each envelope's address, and its merge key if that can be told."""
         job, stages = self._job, self._stages
         types = {name: stages.schema.field(name).type for name in stages.key}
-        return KeyReader(types, stages.trace, job.written.transforms, job.config.masking, self.envelopes.finished)
+        reader = KeyReader(types, stages.trace, job.written.transforms, job.config.masking, key_fingerprint(job.config))
+        return joined(map(reader.keyed, envelopes))
 
     @contextmanager
     def target(self, commit: str, mode: WriteMode) -> Iterator[Target]:
@@ -87,9 +88,7 @@ class Delivery:
     def quarantine(self, commit: str, so_far: Quarantined) -> Iterator[Quarantine]:
         load = Load(dlq_load(commit), ENVELOPE_SCHEMA, WriteMode.APPEND)
         with self._staging("dlq", self._job.ends.dlq, load) as staging:
-            yield Quarantine(
-                staging, replace(self.envelopes, earliest_ms=self.dlq_state.earliest_ms), so_far, self._note
-            )
+            yield Quarantine(staging, self.envelope_maker(), so_far, self._note)
 
     def supersede(self, target: Target) -> None:
         """Closes each envelope whose merge key has come again."""
@@ -97,16 +96,25 @@ class Delivery:
         if not (self._stages.key and job.ends.dlq) or job.dry_run:
             return
         if self._open_keys is None:
-            self._open_keys = joined(map(self.keys.keyed, job.dlq_reader.open(self.dlq_state)))
+            self._open_keys = self.keyed(job.dlq_reader.open(self.dlq_state))
         keyed, self._new_keys = joined([self._open_keys, *self._new_keys]), []
         closed = superseded(keyed, self._run_id, target.keys())
         self.dlq_state = self.dlq_state.closing(keyed, {Closure.SUPERSEDED: closed})
         self._open_keys = keyed.filter(pa.array(~closed))
 
+    def _full_treatment(self) -> Treatment:
+        written = self._job.written
+        return Treatment.of(
+            self._stages.masking.output_masks,
+            key_fingerprint(self._job.config),
+            transforms=tuple(map(transform_digest, written.transforms)),
+            judged=tuple(check_digest(check) for check in written.quality.checks if check.before_masking),
+        )
+
     def _note(self, envelopes: pa.RecordBatch) -> None:
         self.dlq_state = self.dlq_state.with_envelopes(envelopes)
         if self._stages.key:
-            self._new_keys.append(self.keys.keyed(envelopes))
+            self._new_keys.append(self.keyed([envelopes]))
 
     @contextmanager
     def _staging(self, role: str, sink: Sink | None, load: Load) -> Iterator[Staging]:

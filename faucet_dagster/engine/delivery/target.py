@@ -1,6 +1,6 @@
 """Where the good rows end. Those that the sink refuses go on to the DLQ."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 
 import numpy as np
@@ -19,9 +19,9 @@ from faucet_dagster.guardrails.types.stage import Records
 
 
 class Target:
-    """Of its `good` rows, those that no later one with their `key` follows are `staged`, and some of these `refused`.
+    """Counts the `good` rows that it is given, those `staged` (the last of each merge key), and those `refused`.
 
-    It needs `kept` to merge, and for a sink that may refuse rows, and its `load` for tombstones.
+    `kept` spools the rows, for a merge and for a sink that may refuse some. `load` says how tombstones are marked.
     """
 
     def __init__(
@@ -35,11 +35,6 @@ class Target:
         self.good = 0
         self.staged = 0
         self.refused = 0
-        self._carried: Sequence[pa.RecordBatch] = ()
-
-    def carry_over(self, rows: Sequence[pa.RecordBatch]) -> None:
-        """Rows of its own that outlast its replacing. They were not read from the input, so no count has them."""
-        self._carried = rows
 
     def write(self, judged: Sequence[Judged], records: Records) -> None:
         """The good rows of one stretch of the input, in its order."""
@@ -56,25 +51,20 @@ class Target:
         if not self._key:
             self._stage(placed.rows)
 
-    def prepare(self, quarantine: Quarantine) -> None:
+    def prepare(self, quarantine: Quarantine, held: Sequence[pa.RecordBatch] = ()) -> None:
+        """`held` are the target's own rows that outlast a replace. They are not of the input, so no count has them."""
         if self._kept and self._key:
             self._kept.keep_last()
             for good in self._outgoing():
                 self._stage(self._marked(good))
         with located("sink"):
-            for rows in self._carried:
+            for rows in held:
                 self._staging.write(rows)
-            why = {row: refusal.message for refusal in self._staging.prepare() for row in refusal.rows}
-            for message in (message for row, message in why.items() if row >= self.staged):
-                raise RunError(f"a row that is held would be lost, as {message}. Write to another target.")
-        refused, start = np.array(sorted(why), np.int64), 0
-        for good in self._outgoing() if why else ():
-            is_refused = np.isin(np.arange(start, start + len(good.rows)), refused)
-            if is_refused.any():
-                messages = [why[start + row] for row in np.flatnonzero(is_refused).tolist()]
-                quarantine.write_refused(good.filter(pa.array(is_refused)), messages)
-            start += len(good.rows)
-        self.refused = len(why)
+            why_refused = {row: refusal.message for refusal in self._staging.prepare() for row in refusal.rows}
+            if why := next((message for row, message in why_refused.items() if row >= self.staged), None):
+                raise RunError(f"a row that is held would be lost, as {why}. Write to another target.")
+        if why_refused:
+            self._quarantine_refused(why_refused, quarantine)
         if self._starts_over and self._key:
             self.staged += sum(good.is_tombstone.true_count for good in self._kept or ())
 
@@ -93,6 +83,17 @@ class Target:
         rows, positions = pa.RecordBatch.from_arrays(columns, schema=self._schema), judged.page.positions
         cursors = records.cursors_at(positions) if self._kept else pa.nulls(len(positions), pa.string())
         return PositionedRows(rows, positions, cursors, pa.repeat(judged.are_tombstones, len(positions)))
+
+    def _quarantine_refused(self, why_refused: Mapping[int, str], quarantine: Quarantine) -> None:
+        """The sink names them by their places among the staged rows."""
+        refused, start = np.array(sorted(why_refused), np.int64), 0
+        for good in self._outgoing():
+            is_refused = np.isin(np.arange(start, start + len(good.rows)), refused)
+            if is_refused.any():
+                messages = [why_refused[start + row] for row in np.flatnonzero(is_refused).tolist()]
+                quarantine.write_refused(good.filter(pa.array(is_refused)), messages)
+            start += len(good.rows)
+        self.refused = len(why_refused)
 
     def _outgoing(self) -> Iterator[PositionedRows]:
         """Where no old row stays, a tombstone has done its work by being the last with its key."""

@@ -32,13 +32,13 @@ def key_texts(columns: Iterable[pa.Array]) -> pa.StringArray:
 
 @dataclass(frozen=True)
 class KeyReader:
-    """Reads the merge key, whose columns have `types`, from payloads. `today` is the treatment of a new envelope."""
+    """Reads the merge key, whose columns have `types`, from payloads. `key_fingerprint` is today's."""
 
     types: Mapping[str, pa.DataType]
     trace: Trace
     transforms: Sequence[Transform]
     masking: MaskingConfig | None
-    today: Treatment
+    key_fingerprint: str | None
 
     def keyed(self, envelopes: pa.RecordBatch) -> pa.RecordBatch:
         """Each envelope's address, and its key if that can be told."""
@@ -63,7 +63,7 @@ class KeyReader:
     def _place(self, treatment: Treatment, name: str) -> FieldPath | None:
         is_known = treatment.leads_to(self.transforms)
         place = treatment.place_of(self.trace.outputs[name], self.trace) if is_known else (name,)
-        same_key = treatment.key_fingerprint == self.today.key_fingerprint
+        same_key = treatment.key_fingerprint == self.key_fingerprint
         return place if place and (same_key or not treatment.masks_at(place)) else None
 
 

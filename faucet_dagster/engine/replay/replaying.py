@@ -28,12 +28,13 @@ from faucet_dagster.engine.loop import govern
 from faucet_dagster.engine.progress import Progress
 from faucet_dagster.engine.quarantine.dlq_state import Closure
 from faucet_dagster.engine.quarantine.envelope import envelope_ids
-from faucet_dagster.engine.quarantine.keys import joined, superseded
+from faucet_dagster.engine.quarantine.keys import superseded
 from faucet_dagster.engine.quarantine.payloads import by_treatment
 from faucet_dagster.engine.quarantine.treatment import Treatment
 from faucet_dagster.engine.replay.resuming import CannotResumeError, Resumed, Resuming
 from faucet_dagster.engine.replay.retention import expire_payloads
 from faucet_dagster.engine.replay.review import EnvelopeFilter
+from faucet_dagster.engine.report import RowCounts
 from faucet_dagster.engine.scratch import Scratch
 from faucet_dagster.engine.stages import Stages
 from faucet_dagster.engine.state_changes import with_key
@@ -68,6 +69,19 @@ class ReplayReport:
     failed_again: Sequence[LeftOpen] = ()
     not_replayable: Sequence[LeftOpen] = ()
 
+    @property
+    def rows(self) -> RowCounts:
+        """The envelopes that it closed, counted as a run's rows are."""
+        closed = self.written + self.filtered + self.suppressed + self.superseded
+        return RowCounts(
+            closed, self.written, filtered=self.filtered, suppressed=self.suppressed, deduplicated=self.superseded
+        )
+
+
+def replay_mode(job: Job) -> WriteMode:
+    """A replay adds to the target, and never replaces it."""
+    return WriteMode.MERGE if job.write_mode is WriteMode.MERGE else WriteMode.APPEND
+
 
 def replay(job: Job, chosen: EnvelopeFilter) -> ReplayReport:
     dlq_reader, scratch = job.dlq_reader, Scratch(None if job.dry_run else job.store.scratch)
@@ -92,7 +106,7 @@ class _Replay:
         self._resuming = Resuming(job, commits.state, picked, sql, scratch.new_file)
         self._resumed: dict[str, Resumed | str] = {}
         self._delivery = Delivery(job, str(uuid.uuid4()), self._resuming.stages, self._dlq_state, scratch.new_file)
-        self._keyed = joined(map(self._delivery.keys.keyed, job.dlq_reader.open(self._dlq_state)))
+        self._keyed = self._delivery.keyed(job.dlq_reader.open(self._dlq_state))
         self._superseded = superseded(self._keyed, "", ())
         self._passed = np.zeros(len(self._keyed), bool)
         self._suppressing = _suppressor(job, self._resuming.stages)
@@ -102,10 +116,9 @@ class _Replay:
 
     def execute(self) -> ReplayReport:
         job, commits = self._job, self._commits
-        mode = WriteMode.MERGE if job.write_mode is WriteMode.MERGE else WriteMode.APPEND
-        failures = Quarantine(NoStaging(), self._delivery.envelopes, Quarantined(), self._note_failures)
+        failures = Quarantine(NoStaging(), self._delivery.envelope_maker(), Quarantined(), self._note_failures)
         with commits.next() as commit:
-            with self._delivery.target(commit, mode) as target:
+            with self._delivery.target(commit, replay_mode(job)) as target:
                 start = 0
                 for envelopes in job.dlq_reader.open(self._dlq_state):
                     if start + len(envelopes) > len(self._keyed):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, PlainSerializer, PlainValidator
 
-from faucet_dagster.core.errors import RunError
+from faucet_dagster.core.errors import RunError, written_later
 from faucet_dagster.core.names import FieldPath
 from faucet_dagster.core.stored import Stored, StoredSchema, read_schema, spelt_schema
 from faucet_dagster.engine.increments.bookmark import Bookmark
@@ -79,7 +79,7 @@ def parsed(text: str | bytes, model: type[StateOrJournal], place: object) -> Sta
     try:
         version = json.loads(text)["version"]
         if version != model.model_fields["version"].default:
-            raise RunError(f"{place} was written by a later faucet-dagster (format {version}). Upgrade.")
+            raise written_later(f"{place} (format {version})")
         return model.model_validate_json(text)
     except (ValueError, KeyError, TypeError):
         raise RunError(f"{place} is damaged. Restore it, or delete it and run with --full-refresh.") from None

@@ -3,7 +3,7 @@
 import copy
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
@@ -43,7 +43,6 @@ class Store:
         self.scratch = self._home.folder(self._key) / "scratch"
         self.seen_path = self._home.folder(self._key) / "seen.json"
         self.journal_place = self._backend.place(self._key, "journal")
-        self.announce_commit: Callable[[], None] = lambda: None
 
     @property
     def common(self) -> "Store":
@@ -54,11 +53,6 @@ class Store:
         """For whoever holds the whole pipeline's lock, or that of one of its partitions."""
         store = copy.copy(self)
         store._takes_gate = False
-        return store
-
-    def announcing(self, before_commit: Callable[[], None]) -> Self:
-        store = copy.copy(self)
-        store.announce_commit = before_commit
         return store
 
     @contextmanager
