@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from faucet_dagster import inspect_dlq, monitor, replay_dlq
+from faucet_dagster import inspect_dlq, monitor, query_ledger, replay_dlq
 from tests.erasure.desk import ANN, PEOPLE, SUBJECT, statuses
 from tests.workspace import end, masks, quality
 
@@ -65,6 +65,9 @@ def test_a_replay_of_a_held_quarantine_suppresses_and_no_payload_expires(desk):
     report = replay_dlq(desk.pipeline())
     assert (report.written, report.suppressed, report.open, desk.values("id")) == (1, 1, 0, [41, 43])
     assert inspect_dlq(desk.pipeline()).closed == {"replayed": 1, "erased": 1}
+    counts = "select rows_read, rows_written, rows_suppressed from runs where kind = 'replay'"
+    recorded = query_ledger(desk.estate, counts).rows.to_pylist()
+    assert recorded == [{"rows_read": 2, "rows_written": 1, "rows_suppressed": 1}]
     assert [each["payload"]["id"] for each in desk.envelopes()] == [42, 43]
 
 
