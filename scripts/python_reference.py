@@ -13,7 +13,8 @@ INTRODUCTION = """\
 
 The names on this page are public, and so are the classes of [`faucet_dagster.blocks`](../python.md). Every other module
 is private, and may change in any release. Import from `faucet_dagster`, unless a heading names another module. What
-has no function here is done by its [command](commands.md), with `--json`.
+has no function here is done by its [command](commands.md), with `--json`. [Results](results.md) lists what the functions
+return. They raise `ConfigError` for a wrong call or file, and another `FaucetError` if they cannot do their work.
 
 ```python
 from faucet_dagster import Estate, load_pipeline, query_ledger, run_pipeline
@@ -35,10 +36,15 @@ TOPICS = {
 KITS = ("connectors.kit", "connectors.conformance")
 
 
-def python_page():
+def names_by_topic():
     sections = {topic: [] for topic in TOPICS}
     for name, module in faucet_dagster._MODULES.items():
         sections[next(topic for topic, starts in TOPICS.items() if module.startswith(starts))].append((module, name))
+    return sections
+
+
+def python_page():
+    sections = names_by_topic()
     for kit in KITS:
         names = [name for name in exported(kit) if name not in faucet_dagster._MODULES]
         sections[f"`faucet_dagster.{kit}`"] = [(kit, name) for name in names]
@@ -50,7 +56,7 @@ def entry(module, name):
     node = definition(module, name)
     if not (text := ast.get_docstring(node)):
         raise ValueError(f"{name} is public, and needs a docstring.")
-    summary = text.partition("\n\n")[0].replace("\n", " ")
+    summary = " ".join(text.split())
     if isinstance(node, ast.ClassDef):
         return f"- class **`{name}`**<br>\n  {summary}"
     stub = PACKAGE / f"{module}.pyi"

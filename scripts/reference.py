@@ -7,6 +7,7 @@ from scripts.blocks_stub import stub
 from scripts.command_reference import commands_page
 from scripts.file_reference import pipeline_page, project_page
 from scripts.python_reference import python_page
+from scripts.results_reference import results_page
 
 ROOT = Path(__file__).parents[1]
 
@@ -22,6 +23,7 @@ def generated():
         "docs/reference/project.md": project_page(project, pipeline),
         "docs/reference/commands.md": commands_page(),
         "docs/reference/python.md": python_page(),
+        "docs/reference/results.md": results_page(),
     }
 
 

@@ -120,7 +120,7 @@ class Run:
 
 @dataclass(frozen=True, kw_only=True)
 class RunReport(Run):
-    """What a run did. It says if it `succeeded`, and `to_dict()` gives what `run --json` prints.
+    """What a run did. `to_dict()` gives what `run --json` prints, and `stop` says why one has not `succeeded`.
 
     It holds no raw value of a masked column and no secret. Only its preview and samples hold values at all.
 
