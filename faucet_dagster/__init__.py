@@ -39,7 +39,10 @@ if TYPE_CHECKING:
         run_erasure as run_erasure,
         verify_erasure as verify_erasure,
     )
-    from faucet_dagster.impact.asking import decide_impact as decide_impact, verify_certificate as verify_certificate
+    from faucet_dagster.impact.assessment import (
+        decide_impact as decide_impact,
+        verify_certificate as verify_certificate,
+    )
     from faucet_dagster.impact.review import review_hold as review_hold
     from faucet_dagster.monitors.watch import monitor as monitor
     from faucet_dagster.policy.access import check_access as check_access
@@ -87,7 +90,7 @@ _PUBLIC = {
     "erasure.retention": ["apply_retention", "plan_retention"],
     "erasure.status": ["erasure_requests"],
     "erasure.work": ["plan_erasure", "run_erasure", "verify_erasure"],
-    "impact.asking": ["decide_impact", "verify_certificate"],
+    "impact.assessment": ["decide_impact", "verify_certificate"],
     "impact.review": ["review_hold"],
     "monitors.watch": ["monitor"],
     "policy.access": ["check_access"],

@@ -17,7 +17,7 @@ def test_the_generated_files_are_current():
 
 def test_a_public_name_needs_a_docstring():
     with pytest.raises(ValueError, match="signing_key is public, and needs a docstring"):
-        entry("impact.asking", "signing_key")
+        entry("impact.assessment", "signing_key")
 
 
 def test_type_checkers_see_the_public_names_and_no_other():

@@ -21,7 +21,7 @@ def impact(
     as_json: JsonFlag = False,
 ) -> None:
     """Say of each dataset downstream whether a bad column reaches it: BLOCK, ALLOW or INCOMPLETE."""
-    from faucet_dagster.impact.asking import decide_impact
+    from faucet_dagster.impact.assessment import decide_impact
     from faucet_dagster.impact.decisions import Verdict
     from faucet_dagster.project.estate import Estate
 
@@ -47,7 +47,7 @@ def impact(
 @certificates.command(epilog=examples("certificate verify proof.json"))
 def verify(file: Annotated[Path, typer.Argument(help="The certificate.")], as_json: JsonFlag = False) -> None:
     """Derive a certificate again. Exit 1 if it was edited, or the lineage has changed."""
-    from faucet_dagster.impact.asking import verify_certificate
+    from faucet_dagster.impact.assessment import verify_certificate
     from faucet_dagster.project.estate import Estate
 
     found = verify_certificate(Estate.around(), file)

@@ -10,7 +10,7 @@ from faucet_dagster.cli.streams import EXIT_STOPPED, JsonFlag, complain, example
 from faucet_dagster.cli.times import moment
 
 if TYPE_CHECKING:
-    from faucet_dagster.lineage.graph.trace import Blind
+    from faucet_dagster.lineage.graph.trace import DatasetGap
     from faucet_dagster.project.graph.tracing import Imported
 
 MAX_GAPS_SHOWN = 20
@@ -117,7 +117,7 @@ def print_imported(imported: "Imported") -> None:
     print("Imported. Jobs: {:,}. Datasets: {:,}. Edges: {:,}. Gaps: {:,}.".format(*counts))
 
 
-def warn_of(gaps: "list[Blind]") -> None:
+def warn_of(gaps: "list[DatasetGap]") -> None:
     for gap in gaps[:MAX_GAPS_SHOWN]:
         complain("gap", f"{gap.dataset} ({gap.job}): {gap.problem}. {gap.cure}")
     if len(gaps) > MAX_GAPS_SHOWN:

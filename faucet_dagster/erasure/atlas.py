@@ -9,7 +9,7 @@ from faucet_dagster.core.identity import BARE, full_name, identity
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.erasure.flows import Linked, Passage, Piped, Unchanged
 from faucet_dagster.lineage.graph.graph import Node, Step
-from faucet_dagster.lineage.graph.trace import Blind, gaps_in
+from faucet_dagster.lineage.graph.trace import DatasetGap, gaps_in
 from faucet_dagster.project.blocks.datasets import DatasetConfig
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.loading.discovery import find_pipelines
@@ -30,7 +30,7 @@ class Atlas:
         self.leaving: dict[Dataset, list[Passage]] = defaultdict(list)
         self.arriving: dict[Dataset, list[Passage]] = defaultdict(list)
         self.piped: dict[str, Piped] = {}
-        self.gaps: dict[Dataset, list[Blind]] = defaultdict(list)
+        self.gaps: dict[Dataset, list[DatasetGap]] = defaultdict(list)
         self.unbounded: set[Dataset] = set()
         self._graph = estate.graph()
         self._claimed = {name: key for key, name in self.declared.items()}

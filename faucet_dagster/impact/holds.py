@@ -6,10 +6,11 @@ from functools import cached_property
 
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.lineage import Dataset
-from faucet_dagster.impact.cases import Case, all_faults, case_of
+from faucet_dagster.impact.cases import Case, case_of
 from faucet_dagster.impact.certificate import digest
 from faucet_dagster.impact.decisions import Decision, Verdict
-from faucet_dagster.impact.faults import ID_LENGTH, Fault
+from faucet_dagster.impact.faults.fault import ID_LENGTH, Fault
+from faucet_dagster.impact.faults.history import all_faults
 from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.lineage.graph.graph import ColumnGraph, Field
 from faucet_dagster.project.approvals import Proposal, standing
@@ -79,7 +80,7 @@ class Hold:
         return replace(self, behind=self.concerns[0].asset)
 
 
-class Docket:
+class OpenCases:
     """The open cases, the lineage and the reviews, each as it stands when first needed. It writes nothing."""
 
     def __init__(self, estate: Estate, faults: Sequence[Fault] | None = None) -> None:

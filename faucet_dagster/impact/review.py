@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from faucet_dagster.core.errors import ConfigError, RunError, suggestion
 from faucet_dagster.core.spans import end_of_term
-from faucet_dagster.impact.cases import Case, case_event, closed_cases, open_cases, record_cases
+from faucet_dagster.impact.cases import Case, closed_cases, open_cases
 from faucet_dagster.impact.decisions import Verdict
-from faucet_dagster.impact.holds import Concern, Docket
-from faucet_dagster.impact.holds_record import standing_holds
+from faucet_dagster.impact.faults.history import case_event, record_cases
+from faucet_dagster.impact.hold_events import standing_holds
+from faucet_dagster.impact.holds import Concern, OpenCases
 from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.ledger.tables.cases import CaseEvent, HoldEvent
 from faucet_dagster.project.approvals import Proposal, decide
@@ -30,11 +31,11 @@ class Agenda:
 
 def agenda(estate: Estate) -> Agenda:
     """It writes nothing."""
-    docket, holds = Docket(estate), standing_holds(estate.ledger)
-    since = min((case.opened_at for case in docket.cases), default=None)
+    current, holds = OpenCases(estate), standing_holds(estate.ledger)
+    since = min((case.opened_at for case in current.cases), default=None)
     recent = estate.ledger.rows(HoldEvent, since=since) if since else []
     assets = sorted({event.asset for event in (*holds, *recent) if event.guarded})
-    return Agenda(docket.cases, [concern for asset in assets for concern in docket.concerns(asset)], holds)
+    return Agenda(current.cases, [concern for asset in assets for concern in current.concerns(asset)], holds)
 
 
 def look_up(estate: Estate, name: str) -> Agenda:
@@ -84,7 +85,7 @@ def close_case(estate: Estate, case_id: str, *, reason: str, by: str | None = No
 
 def recheck_case(estate: Estate, case_id: str) -> CaseEvent:
     """Judges the whole table by the case's check, and closes the case if it passes."""
-    from faucet_dagster.impact.cases_recheck import can_recheck, recheck
+    from faucet_dagster.impact.faults.recheck import can_recheck, recheck
 
     case, pipelines = _open_case(estate, case_id), find_pipelines(estate.folder)
     if not can_recheck(case, pipelines):

@@ -1,4 +1,4 @@
-"""Serves the answers over the Model Context Protocol."""
+"""Serves the tools over the Model Context Protocol."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from faucet_dagster.core.errors import as_faucet_error, missing_extra
-from faucet_dagster.mcp.answers import Answer, Answers
+from faucet_dagster.mcp.tools import Answer, Tools
 
 try:
     from mcp.server import MCPServer
@@ -26,9 +26,9 @@ _READS = ToolAnnotations(read_only_hint=True, destructive_hint=False, idempotent
 
 
 def mcp_server(folder: Path) -> MCPServer:
-    server, answers = MCPServer("faucet-dagster", instructions=_INSTRUCTIONS, log_level="WARNING"), Answers(folder)
-    for name in (name for name in vars(Answers) if not name.startswith("_")):
-        server.add_tool(_as_tool(getattr(answers, name)), annotations=_READS)
+    server, tools = MCPServer("faucet-dagster", instructions=_INSTRUCTIONS, log_level="WARNING"), Tools(folder)
+    for name in (name for name in vars(Tools) if not name.startswith("_")):
+        server.add_tool(_as_tool(getattr(tools, name)), annotations=_READS)
     return server
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from faucet_dagster.core.errors import ConfigError, suggestion
-from faucet_dagster.lineage.graph.trace import Blind, gaps_in
+from faucet_dagster.lineage.graph.trace import DatasetGap, gaps_in
 from faucet_dagster.policy.access import Gate
 from faucet_dagster.policy.classification import ColumnTags, Tag
 from faucet_dagster.policy.spreading import PERSONAL, covers
@@ -26,7 +26,7 @@ class Listing:
     origins: dict[str, list[Tag]]
     quarantines: list[str]
     suspected: list[str]
-    gaps: list[Blind]
+    gaps: list[DatasetGap]
     declassified: list[Declassified]
 
 

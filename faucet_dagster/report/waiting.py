@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from faucet_dagster.erasure.status import RequestStatus, Stage, Status, erasure_requests
-from faucet_dagster.impact.cases import all_faults
-from faucet_dagster.impact.faults import Fault
+from faucet_dagster.impact.faults.fault import Fault
+from faucet_dagster.impact.faults.history import open_faults
 from faucet_dagster.monitors.troubles import COMMAND, Kind, Trouble, Troubled
 from faucet_dagster.project.estate import Estate
 
@@ -15,9 +15,8 @@ def waiting_in(estate: Estate) -> list[Troubled]:
     """A table's cases are listed together, as one bad load opens one for each metric."""
     requests = (each for each in erasure_requests(estate) if each.state not in (Stage.CLOSED, Stage.REJECTED))
     faults = defaultdict(list)
-    for fault in all_faults(estate):
-        if fault.closed_at is None:
-            faults[fault.dataset].append(fault)
+    for fault in open_faults(estate):
+        faults[fault.dataset].append(fault)
     return [*map(_of_request, requests), *map(_of_cases, faults.values())]
 
 

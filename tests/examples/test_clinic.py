@@ -12,7 +12,7 @@ import dagster as dg
 import pytest
 
 from faucet_dagster import build_definitions, guarded
-from faucet_dagster.impact.asking import decide_impact
+from faucet_dagster.impact.assessment import decide_impact
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.graph.tracing import import_lineage, known_jobs
 

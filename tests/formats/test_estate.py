@@ -119,7 +119,7 @@ def test_the_sensors_go_on_from_their_cursors(clinic, estate, monkeypatch):
     from dagster import DagsterRun, DagsterRunStatus
 
     from faucet_dagster.connectors.reading.source import FileSource
-    from faucet_dagster.impact.holds_record import standing_holds
+    from faucet_dagster.impact.hold_events import standing_holds
     from tests.formats.estate_scene import LAST_ATTEMPT, deployed, tick
 
     kept = json.loads((clinic.folder / "dagster.json").read_text())

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from faucet_dagster.core.identity import parse_dataset
-from faucet_dagster.impact.asking import decide_impact
+from faucet_dagster.impact.assessment import decide_impact
 from faucet_dagster.lineage.evidence import Column, Derivation, Description, Edge, Evidence, Extent, Flow
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.graph.tracing import add_evidence, import_lineage

@@ -7,9 +7,10 @@ import pytest
 from faucet_dagster import accept_drift
 from faucet_dagster.connectors.systems.sqlite.source import SQLiteSource
 from faucet_dagster.core.attribution import current_tag
-from faucet_dagster.impact.cases import closed_cases, open_cases, record_cases
-from faucet_dagster.impact.cases_recheck import settled_faults
-from faucet_dagster.impact.holds import Docket
+from faucet_dagster.impact.cases import closed_cases, open_cases
+from faucet_dagster.impact.faults.history import record_cases
+from faucet_dagster.impact.faults.recheck import settled_faults
+from faucet_dagster.impact.holds import OpenCases
 from faucet_dagster.impact.review import close_case, recheck_case
 from faucet_dagster.ledger.tables.cases import CaseEvent
 from faucet_dagster.ledger.tables.observations import Level, Observation
@@ -271,7 +272,7 @@ def test_an_anomaly_is_decided_by_its_column(visits, column, verdict):
 
 def test_an_anomaly_in_a_table_that_lineage_does_not_know_clears_nobody(visits):
     observe(visits, "unheard_of", "age")
-    assert [each.decision.decision for each in Docket(visits.estate).concerns("any")] == ["INCOMPLETE"]
+    assert [each.decision.decision for each in OpenCases(visits.estate).concerns("any")] == ["INCOMPLETE"]
 
 
 def test_an_anomaly_that_ends_and_comes_back_is_on_the_record_each_time(visits):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from faucet_dagster import ConfigError
-from faucet_dagster.impact.asking import verify_certificate
+from faucet_dagster.impact.assessment import verify_certificate
 from faucet_dagster.impact.certificate import digest
 from tests.impact.lineage import Lineage
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from faucet_dagster import ConfigError
-from faucet_dagster.impact.asking import decide_impact
+from faucet_dagster.impact.assessment import decide_impact
 from faucet_dagster.lineage.evidence import Gap
 from faucet_dagster.project.graph.tracing import trace_column
 from tests.impact.lineage import Lineage

@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 from faucet_dagster.cli import app
 from faucet_dagster.core.errors import ConfigError, RunError
 from faucet_dagster.core.lineage import Dataset
-from faucet_dagster.impact.holds import Consumer, Docket
-from faucet_dagster.impact.holds_record import held
+from faucet_dagster.impact.hold_events import held
+from faucet_dagster.impact.holds import Consumer, OpenCases
 from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.lineage.evidence import Derivation, Edge, Evidence, Flow, Gap
 from faucet_dagster.project.graph.tracing import add_evidence
@@ -28,7 +28,7 @@ class Desk(Visits):
         self.derive("billing", edges=(Edge(self.table, "amount", "total", Flow.AGGREGATION),))
         self.derive("export", gaps=(Gap("it is Python", "Say what it reads."),))
         self.derive("mail", Dataset("dagster", "export"))
-        holds = Docket(self.estate).holds(CONSUMERS)
+        holds = OpenCases(self.estate).holds(CONSUMERS)
         self.estate.ledger.record([held(each, holds[each.key], (), "run") for each in CONSUMERS])
 
     def derive(self, asset, source=None, **parts):
@@ -36,7 +36,7 @@ class Desk(Visits):
         add_evidence(self.estate, [Evidence(f"dagster:{asset}", datetime.now(UTC), (made,))])
 
     def waiting(self):
-        return sorted(Docket(self.estate).holds(CONSUMERS))
+        return sorted(OpenCases(self.estate).holds(CONSUMERS))
 
     def review(self, *arguments):
         return CliRunner().invoke(app, ["review", *arguments], catch_exceptions=False)

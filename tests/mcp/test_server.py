@@ -5,7 +5,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from faucet_dagster import FaucetError
-from faucet_dagster.mcp.reading import ReadOnlyEstate
+from faucet_dagster.mcp.read_only import ReadOnlyEstate
 from faucet_dagster.mcp.server import mcp_server
 from tests.impact.lineage import Lineage
 from tests.workspace import COMMAND, end, masks, quality

@@ -20,9 +20,9 @@ from faucet_dagster.assets.holding.wrapping import AssetGraph, assets_in_run, as
 from faucet_dagster.assets.step import safely
 from faucet_dagster.core.errors import ConfigError, FaucetError
 from faucet_dagster.core.markdown import verbatim
-from faucet_dagster.impact.cases_recheck import settled_faults
-from faucet_dagster.impact.holds import Consumer, Docket, Hold
-from faucet_dagster.impact.holds_record import held, released, standing_holds
+from faucet_dagster.impact.faults.recheck import settled_faults
+from faucet_dagster.impact.hold_events import held, released, standing_holds
+from faucet_dagster.impact.holds import Consumer, Hold, OpenCases
 from faucet_dagster.ledger.tables.cases import HoldEvent
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.loading.discovery import find_pipelines
@@ -56,12 +56,12 @@ def _decide(estate: Estate, context: AssetExecutionContext) -> dict[AssetKey, Ho
     pipelines = [pipeline for pipeline in find_pipelines(estate.folder) if pipeline.home == estate.home]
     _refuse_other_projects(estate, pipelines, known, context.selected_asset_keys)
     refresh_lineage(estate, pipelines, known, context.instance)
-    docket = Docket(estate, settled_faults(estate, pipelines, context.log.warning))
+    cases = OpenCases(estate, settled_faults(estate, pipelines, context.log.warning))
     standing = standing_holds(estate.ledger)
     everyone = {each.key: each for each in consumers(known)}
     for each in standing:
         everyone.setdefault(each.asset, Consumer(each.asset, each.guarded))
-    waiting = docket.holds(list(everyone.values()))
+    waiting = cases.holds(list(everyone.values()))
     own = {key: hold for key in sorted(context.selected_asset_keys) if (hold := waiting.get(key.to_user_string()))}
     holds = own | {key: waiting.get(key.to_user_string(), hold) for key, hold in _skipped(run, own, context).items()}
 
@@ -70,7 +70,7 @@ def _decide(estate: Estate, context: AssetExecutionContext) -> dict[AssetKey, Ho
     let_through = _let_through(standing, context, holds.keys(), waiting)
     events += released(let_through, "It was asked for again, and nothing holds it.", run_id)
     for key in sorted(context.selected_asset_keys - holds.keys()):
-        for concern in docket.concerns(key.to_user_string()) if everyone[key.to_user_string()].guarded else ():
+        for concern in cases.concerns(key.to_user_string()) if everyone[key.to_user_string()].guarded else ():
             context.log.warning(f"{concern.asset} runs on an approval. {concern}")
     if events:
         estate.ledger.record(events)

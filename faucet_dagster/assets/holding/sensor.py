@@ -25,11 +25,11 @@ from faucet_dagster.assets.holding.partitions import range_tags
 from faucet_dagster.assets.holding.wrapping import AssetGraph
 from faucet_dagster.assets.step import safely
 from faucet_dagster.core.errors import FaucetError
-from faucet_dagster.impact.cases_recheck import settled_faults
 from faucet_dagster.impact.certificate import digest
 from faucet_dagster.impact.datahub.writing import undo_closed
-from faucet_dagster.impact.holds import Docket
-from faucet_dagster.impact.holds_record import released, standing_holds
+from faucet_dagster.impact.faults.recheck import settled_faults
+from faucet_dagster.impact.hold_events import released, standing_holds
+from faucet_dagster.impact.holds import OpenCases
 from faucet_dagster.ledger.tables.cases import HoldEvent
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.pipeline import Pipeline
@@ -62,7 +62,7 @@ def _look(estate: Estate, pipelines: Sequence[Pipeline], context: SensorEvaluati
     busy = {case for each in standing if _is_under_way(_key(each), instance) for case in each.case_ids}
     idle = [each for each in standing if busy.isdisjoint(each.case_ids)]
     faults = settled_faults(estate, pipelines if idle and not busy else (), context.log.warning)
-    waiting = Docket(estate, faults).holds(consumers(assets)) if idle else {}
+    waiting = OpenCases(estate, faults).holds(consumers(assets)) if idle else {}
     groups: dict[tuple[str, ...], list[HoldEvent]] = defaultdict(list)
     for hold in (each for each in idle if each.asset not in waiting):
         groups[hold.partitions].append(hold)

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from faucet_dagster.core.errors import RunError
-from faucet_dagster.impact.cases import all_faults
 from faucet_dagster.impact.datahub.plans import Plan, plan_called, server_of, state_of
+from faucet_dagster.impact.faults.history import open_faults
 from faucet_dagster.ledger.tables.datahub import DataHubChange
 from faucet_dagster.lineage.datahub import marks
 from faucet_dagster.lineage.datahub.client import DataHub
@@ -59,7 +59,7 @@ def undo_closed(estate: Estate) -> Written:
 
 
 def _of_closed_cases(estate: Estate, held: _Held) -> list[tuple[str, Mark]]:
-    still_open = {fault.id for fault in all_faults(estate) if fault.closed_at is None} if held else set()
+    still_open = {fault.id for fault in open_faults(estate)} if held else set()
     return [(case_id, mark) for case_id, mark in held if case_id not in still_open]
 
 

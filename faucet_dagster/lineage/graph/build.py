@@ -14,8 +14,8 @@ from faucet_dagster.core.names import fold
 from faucet_dagster.lineage.evidence import Column, Derivation, Description, Evidence, Extent, Gap
 from faucet_dagster.lineage.graph.graph import ColumnGraph, Link, Node, Step
 from faucet_dagster.lineage.graph.identities import Identities, sources_of
-from faucet_dagster.lineage.graph.orders import Orders
 from faucet_dagster.lineage.graph.schemas import Schemas
+from faucet_dagster.lineage.graph.sorting import RowOrders
 from faucet_dagster.lineage.graph.statements import Placed, analysed
 
 Declared = Mapping[str, Description]
@@ -40,7 +40,7 @@ def build_graph(evidence: Sequence[Evidence], declared: Declared) -> tuple[Colum
         schemas.add(each.descriptions, each.observed_at)
     statements = analysed(evidence, identities.root, schemas)
     made = [found for each in evidence for found in _of_job(each, identities, schemas)]
-    orders = Orders(filter(None, (placed.statement.analysis for placed in statements)), identities.root)
+    orders = RowOrders(filter(None, (placed.statement.analysis for placed in statements)), identities.root)
     made += (each for placed in statements for each in _of_statement(placed, identities, schemas, orders))
     made = list(_without_covered_fallbacks(made, identities))
     made += _of_doubts(made, identities)
@@ -73,7 +73,7 @@ def _unknown_sources(derivation: Derivation, schemas: Schemas) -> Iterator[Gap]:
             yield Gap(problem, "Correct the name, or import the table as it is now.")
 
 
-def _of_statement(placed: Placed, identities: Identities, schemas: Schemas, orders: Orders) -> Iterator[_Made]:
+def _of_statement(placed: Placed, identities: Identities, schemas: Schemas, orders: RowOrders) -> Iterator[_Made]:
     statement, root = placed.statement, identities.root
     assert statement.analysis is not None
     for derivation in statement.analysis.derivations:

@@ -18,7 +18,7 @@ class Hop:
 
 
 @dataclass(frozen=True)
-class Blind:
+class DatasetGap:
     """A gap, at the dataset that it is in."""
 
     dataset: str
@@ -35,7 +35,7 @@ class Trace:
     columns: list[str]
     edges: list[Hop]
     quarantines: list[str]
-    gaps: list[Blind]
+    gaps: list[DatasetGap]
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"edges": list(map(vars, self.edges)), "gaps": list(map(vars, self.gaps))}
@@ -62,9 +62,11 @@ def trace(graph: ColumnGraph, start: Field, *, upstream: bool = False) -> Trace:
         columns=[graph.name(field) for field in queue[1:] if field.node not in aside],
         edges=list(dict.fromkeys(hops)),
         quarantines=[graph.nodes[node].label for node in aside],
-        gaps=list(dict.fromkeys(blind for step in steps for blind in gaps_in(graph, step))),
+        gaps=list(dict.fromkeys(gap for step in steps for gap in gaps_in(graph, step))),
     )
 
 
-def gaps_in(graph: ColumnGraph, step: Step) -> list[Blind]:
-    return [Blind(graph.nodes[step.output].label, step.place or step.job, gap.problem, gap.cure) for gap in step.gaps]
+def gaps_in(graph: ColumnGraph, step: Step) -> list[DatasetGap]:
+    return [
+        DatasetGap(graph.nodes[step.output].label, step.place or step.job, gap.problem, gap.cure) for gap in step.gaps
+    ]

@@ -11,7 +11,7 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from faucet_dagster.lineage.sql.dialects import grammar
-from faucet_dagster.lineage.sql.dropped import restore_dropped
+from faucet_dagster.lineage.sql.dropped_arguments import restore_dropped
 from faucet_dagster.lineage.sql.simplifying import simplified
 
 MAX_NESTING = 100

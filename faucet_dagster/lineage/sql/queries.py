@@ -8,8 +8,8 @@ from sqlglot import exp
 from faucet_dagster.core.names import fold
 from faucet_dagster.lineage.evidence import Flow
 from faucet_dagster.lineage.sql import gaps
+from faucet_dagster.lineage.sql.recursion import most_rounds
 from faucet_dagster.lineage.sql.relations import Output, Relation, merged, through
-from faucet_dagster.lineage.sql.rounds import most_rounds
 from faucet_dagster.lineage.sql.scope import Reading, Scope
 from faucet_dagster.lineage.sql.selecting import ENDINGS, limited, selected
 from faucet_dagster.lineage.sql.sources import add_source, has_star, renamed

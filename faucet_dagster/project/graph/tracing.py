@@ -9,7 +9,7 @@ from pathlib import Path
 from faucet_dagster.core.errors import ConfigError, suggestion
 from faucet_dagster.lineage.evidence import Evidence
 from faucet_dagster.lineage.graph.archive import current_evidence, import_evidence
-from faucet_dagster.lineage.graph.trace import Blind, Trace, gaps_in, trace
+from faucet_dagster.lineage.graph.trace import DatasetGap, Trace, gaps_in, trace
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.flushing import flush_after_load
 
@@ -24,7 +24,7 @@ class Imported:
     jobs: list[str]
     datasets: int
     edges: int
-    gaps: list[Blind]
+    gaps: list[DatasetGap]
 
 
 def import_lineage(estate: Estate, paths: Iterable[str | os.PathLike[str]], *, dialect: str | None = None) -> Imported:

@@ -4,7 +4,7 @@ import dagster as dg
 import pytest
 
 from faucet_dagster import ConfigError, governed_asset, guarded
-from faucet_dagster.impact.asking import decide_impact
+from faucet_dagster.impact.assessment import decide_impact
 from faucet_dagster.ledger.tables.cases import CaseEvent, HoldEvent
 from faucet_dagster.project.graph.tracing import import_lineage
 from tests.assets.deployment import failure

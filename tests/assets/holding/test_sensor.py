@@ -4,7 +4,7 @@ import pytest
 from faucet_dagster.impact.cases import open_cases
 from faucet_dagster.impact.datahub.plans import decide_plan, plan_datahub
 from faucet_dagster.impact.datahub.writing import apply_plan
-from faucet_dagster.impact.holds_record import standing_holds
+from faucet_dagster.impact.hold_events import standing_holds
 from faucet_dagster.impact.review import review_hold
 from faucet_dagster.ledger.tables.cases import CaseEvent
 from faucet_dagster.project.graph.datahub import import_datahub

@@ -2,7 +2,7 @@
 
 import pytest
 
-from faucet_dagster.impact.asking import decide_impact
+from faucet_dagster.impact.assessment import decide_impact
 from faucet_dagster.lineage.graph import archive, statements
 from faucet_dagster.lineage.sql import analysis
 from tests.impact.lineage import Lineage

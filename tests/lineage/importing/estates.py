@@ -1,6 +1,6 @@
 """Asks a folder's column graph."""
 
-from faucet_dagster.impact.asking import decide_impact
+from faucet_dagster.impact.assessment import decide_impact
 from faucet_dagster.lineage.graph.archive import current_evidence
 from faucet_dagster.lineage.importing.files import evidence_in
 from faucet_dagster.project.estate import Estate

@@ -16,8 +16,8 @@ from faucet_dagster.engine.job import Ends, Job
 from faucet_dagster.engine.run import run
 from faucet_dagster.engine.state.store import Store
 from faucet_dagster.guardrails.quality.config import QualityConfig
-from faucet_dagster.impact.cases import all_faults, case_event, record_cases
-from faucet_dagster.impact.faults import Fault
+from faucet_dagster.impact.faults.fault import Fault
+from faucet_dagster.impact.faults.history import all_faults, case_event, record_cases
 from faucet_dagster.ledger.tables.cases import CaseEvent
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.pipeline import Pipeline

@@ -11,7 +11,7 @@ from faucet_dagster.lineage.evidence import Analysis, Edge
 from faucet_dagster.lineage.graph.statements import Root
 
 
-class Orders:
+class RowOrders:
     def __init__(self, analyses: Iterable[Analysis], root: Root) -> None:
         self._root, self._sorting = root, cache(lambda table: list(self._keys_behind(table)))
         self._keys: dict[Dataset, list[Edge]] = defaultdict(list)

@@ -9,7 +9,7 @@ from typing import Any
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.core.identity import full_name
 from faucet_dagster.core.names import fold
-from faucet_dagster.impact.asking import decide_impact, signing_key
+from faucet_dagster.impact.assessment import decide_impact, signing_key
 from faucet_dagster.impact.cases import closed_cases, open_cases
 from faucet_dagster.impact.certificate import verify
 from faucet_dagster.impact.decisions import Verdict
@@ -17,7 +17,7 @@ from faucet_dagster.ledger.tables.certificates import CertificateRow
 from faucet_dagster.ledger.tables.drift import DriftEvent
 from faucet_dagster.lineage.graph.graph import Field
 from faucet_dagster.lineage.graph.trace import gaps_in
-from faucet_dagster.mcp.reading import ReadOnlyEstate
+from faucet_dagster.mcp.read_only import ReadOnlyEstate
 from faucet_dagster.monitors.scores import check_scores
 from faucet_dagster.monitors.standing import open_anomalies
 from faucet_dagster.policy.classification import classify
@@ -29,7 +29,7 @@ MAX_DAYS = 3660
 Answer = dict[str, Any]
 
 
-class Answers:
+class Tools:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
