@@ -13,8 +13,8 @@ INTRODUCTION = """\
 
 The names on this page are public, and so are the classes of [`faucet_dagster.blocks`](../python.md). Every other module
 is private, and may change in any release. Import from `faucet_dagster`, unless a heading names another module. What
-has no function here is done by its [command](commands.md), with `--json`. [Results](results.md) lists what the functions
-return. They raise `ConfigError` for a wrong call or file, and another `FaucetError` if they cannot do their work.
+has no function here is done by its [command](commands.md), with `--json`. [Results](results.md) lists what the
+functions return. They raise `ConfigError` for a wrong call or file, and another `FaucetError` if their work fails.
 
 ```python
 from faucet_dagster import Estate, load_pipeline, query_ledger, run_pipeline
