@@ -19,6 +19,7 @@ from faucet_dagster.engine.scoring import Scoring
 from faucet_dagster.engine.stages import Stages
 from faucet_dagster.engine.state.models import State
 from faucet_dagster.engine.state_changes import key_fingerprint
+from faucet_dagster.guardrails.contract.unmatched import unmatched_fields
 from faucet_dagster.guardrails.masking.actions import NO_KEY
 from faucet_dagster.guardrails.quality.stage import Quality
 from faucet_dagster.guardrails.sla.judge import SlaResult, judge_rows, judge_staleness
@@ -128,11 +129,22 @@ class RunRecord:
             yield RunError(f"the check {name} cannot be evaluated: {error.message}", at=error.at)
         if self.feed and self.committed:
             yield from self.feed.increment.warnings()
+            yield from self._unmatched_fields(job)
         is_empty = self.reading and not (self.reading.has_records or self.reading.shown)
         if is_empty and not job.config.source.config.is_incremental:
             yield RunError("the input is empty, and names no column.", at=("source",))
         if self.committed and self.error:
             yield RunError(f"the target is committed, and the next run will finish the rest: {self.error.message}")
+
+    def _unmatched_fields(self, job: Job) -> Iterator[FaucetError]:
+        if job.written.contract and self.reading and self.reading.has_records and self.stages:
+            yield from unmatched_fields(
+                job.written.contract,
+                {name: value.type for name, value in self.stages.trace.outputs.items()},
+                is_sparse=self.reading.is_sparse,
+                last_contract=self.state.contract,
+                drifted=[name for each in self.reading.drift.findings for name in (each.field, each.old_field) if name],
+            )
 
 
 def _without_secrets(job: Job, edges: Sequence[ColumnEdge]) -> tuple[ColumnEdge, ...]:

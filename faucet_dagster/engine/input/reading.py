@@ -36,6 +36,7 @@ class Reading:
     drift: Ruling
     masked_fields_seen: frozenset[str]
     has_records: bool
+    is_sparse: bool
     inspection: "InputInspection" = field(repr=False, compare=False)
 
     @property
@@ -115,7 +116,7 @@ class InputInspection:
         )
         types = Types(ruling.to_read(columns), frozenset(map(fold, found)), self._detectors)
         shown = [column for column in columns if column.came_as]
-        return Reading(types, shown, ruling, frozenset(seen), self.survey.has_records, self)
+        return Reading(types, shown, ruling, frozenset(seen), self.survey.has_records, sparse, self)
 
     def _coverage(self, inputs: Mapping[str, pa.DataType | None]) -> Coverage:
         return Coverage(self._config.masking, sketch(self._config.transforms, inputs))
