@@ -12,9 +12,11 @@ from faucet_dagster.connectors.reading.stored import StoredFile
 from faucet_dagster.connectors.storage.hive import COMMIT_MARK, Partition, partition_of
 from faucet_dagster.core.errors import RunError, os_failure
 from faucet_dagster.core.lineage import Dataset
+from faucet_dagster.core.paths import expanded
 
 WILDCARD = re.compile(r"[*?\[]")
 _ARCHIVE_SUFFIX = re.compile(r"\.(gz|gzip|zst|zstd|bz2|xz)$")
+_NOT_DATA = ("readme.txt", "license.txt", "licence.txt")
 ANY_DEPTH = "**"
 WHOLE_FOLDER = (ANY_DEPTH, "*")
 
@@ -26,7 +28,7 @@ def is_hidden(name: str) -> bool:
 
 def is_of_format(name: str, suffixes: Sequence[str]) -> bool:
     plain = PurePath(_ARCHIVE_SUFFIX.sub("", name.lower()))
-    return plain.suffix in (*suffixes, ".zip") and plain.stem not in ("readme", "license", "licence")
+    return plain.suffix in (*suffixes, ".zip") and plain.name not in _NOT_DATA
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Selection:
 
     @property
     def location(self) -> Path:
-        return self.folder / Path(self.path).expanduser()
+        return self.folder / expanded(self.path)
 
     def files(self) -> list[StoredFile]:
         """In order of name. There is at least one."""
@@ -85,7 +87,7 @@ class Selection:
         """The longest start of the path that is meant literally, and the steps after it."""
         if self.location.is_dir():
             return self.location, WHOLE_FOLDER
-        root, steps = self.folder, Path(self.path).expanduser().parts
+        root, steps = self.folder, expanded(self.path).parts
         while steps and (not WILDCARD.search(steps[0]) or (root / steps[0]).exists()):
             root, steps = root / steps[0], steps[1:]
         return root, (*steps, "*") if steps[-1:] == (ANY_DEPTH,) else steps

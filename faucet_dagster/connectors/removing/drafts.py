@@ -10,6 +10,7 @@ import pyarrow as pa
 from faucet_dagster.connectors.reading.stored import StoredFile
 from faucet_dagster.connectors.storage.path import StorePath
 from faucet_dagster.connectors.writing.disk import Sidecars, locked, rename_durably, writing
+from faucet_dagster.connectors.writing.paths import shortened
 from faucet_dagster.core.errors import RunError
 
 
@@ -81,7 +82,7 @@ class _InStore(Draft):
     def __init__(self, file: StoredFile, path: StorePath) -> None:
         super().__init__(file)
         self._target = path
-        self.path = self._draft = path.parent / f".{path.name[:200]}.removal.draft"
+        self.path = self._draft = path.parent / f".{shortened(path.name, 200)}.removal.draft"
 
     def create(self) -> AbstractContextManager[pa.NativeFile]:
         return self._draft.create()

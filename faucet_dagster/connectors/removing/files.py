@@ -47,7 +47,7 @@ class FileRemover(ABC):
             if picked == rows > 0 and not removal.blank and any(removal.reads(name) for name, _ in file.partition):
                 draft.remove_file()
             elif picked:
-                self._replace(file, draft, removal)
+                self._replace(file, draft, removal, picked)
             count += picked
         return count
 
@@ -55,20 +55,41 @@ class FileRemover(ABC):
         """A file that was written anew has nothing left."""
 
     def _count(self, file: StoredFile, removal: Removal) -> tuple[int, int]:
-        """The rows that are picked, and all."""
+        """How many rows are picked, and how many there are."""
         with self._source.open_files([file]) as reader:
             if reader.schema is not None and reader.schema.names:
                 removal.refuse_unknown_blanks(reader.schema.names)
             counts = [(int(removal.picked(batch.rows).sum()), len(batch)) for batch in reader.batches("")]
         return sum(picked for picked, _ in counts), sum(rows for _, rows in counts)
 
-    def _replace(self, file: StoredFile, draft: Draft, removal: Removal) -> None:
+    def _replace(self, file: StoredFile, draft: Draft, removal: Removal, expected: int) -> None:
         for name in removal.blanked(name for name, _ in file.partition):
             raise cannot_rewrite(file, f"its '{name}' is in a folder's name, which cannot be redacted")
+        picker = _Picker(removal, file)
         with draft.replacing():
             with draft.create() as out:
-                self._rewrite(file, out, _with_partition(removal, file))
+                self._rewrite(file, out, replace(removal, pick=picker.pick))
+            # A source reads more layouts than a rewrite, which keeps every other byte, can follow.
+            if picker.count < expected:
+                raise cannot_rewrite(file, "it is not laid out as a sink of its type would write it")
             removal.on_rewrite(file, StoredFile.at(draft.path, file.name, file.partition))
+
+
+class _Picker:
+    """Picks and counts the rows of one file, given also the columns that its folders stand for."""
+
+    def __init__(self, removal: Removal, file: StoredFile) -> None:
+        self.count = 0
+        self._removal = removal
+        self._partition = {
+            fold(name): pa.scalar(value, pa.string()) for name, value in file.partition if removal.reads(name)
+        }
+
+    def pick(self, texts: Mapping[str, pa.StringArray], length: int) -> NDArray[np.bool_]:
+        from_folders = {name: pa.repeat(value, length) for name, value in self._partition.items()}
+        picked = self._removal.pick(from_folders | dict(texts), length)
+        self.count += int(picked.sum())
+        return picked
 
 
 def cannot_rewrite(file: StoredFile, reason: str) -> RunError:
@@ -123,13 +144,3 @@ def _blanked(record: bytes, removal: Removal) -> bytes:
         return b""
     fields = _OBJECT.decode(record)
     return msgspec.json.encode(fields | dict.fromkeys(removal.blanked(fields))) + record[len(record.rstrip()) :]
-
-
-def _with_partition(removal: Removal, file: StoredFile) -> Removal:
-    """The columns that a file's folders stand for are not in the file."""
-    values = {fold(name): pa.scalar(value, pa.string()) for name, value in file.partition if removal.reads(name)}
-
-    def pick(texts: Mapping[str, pa.StringArray], length: int) -> NDArray[np.bool_]:
-        return removal.pick({name: pa.repeat(value, length) for name, value in values.items()} | dict(texts), length)
-
-    return replace(removal, pick=pick)

@@ -6,7 +6,7 @@ import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from stat import S_ISDIR
 
 from faucet_dagster.connectors.storage.store import Entry, Key, Store, Version
@@ -53,23 +53,21 @@ class LocalStore(Store):
     def create(self, key: Key) -> Iterator[pa.NativeFile]:
         with pa.OSFile(str(key), "wb") as file:
             yield file
-        _sync(key, key.parent)
+        sync(key, key.parent)
 
     def move(self, key: Key, to: Key) -> None:
         Path(key).replace(to)
-        _sync(to.parent)
+        sync(to.parent)
 
     def remove(self, key: Key) -> None:
         try:
             Path(key).unlink()
         except FileNotFoundError:
             return
-        _sync(key.parent)
+        sync(key.parent)
 
     def make_folder(self, key: Key) -> None:
-        missing = [folder for folder in (key, *key.parents) if not Path(folder).exists()]
-        Path(key).mkdir(parents=True, exist_ok=True)
-        _sync(*(folder.parent for folder in missing))
+        make_folder_durably(Path(key))
 
     def remove_folder(self, key: Key) -> None:
         try:
@@ -83,10 +81,23 @@ def _version(status: os.stat_result) -> Version:
     return Version(status.st_size, f"{status.st_ino} {status.st_mtime_ns}")
 
 
-def _sync(*keys: Key) -> None:
-    for key in keys:
-        descriptor = os.open(key, os.O_RDONLY)
-        try:
+def make_folder_durably(path: Path) -> None:
+    missing = [folder for folder in (path, *path.parents) if not folder.exists()]
+    path.mkdir(parents=True, exist_ok=True)
+    sync(*(folder.parent for folder in missing))
+
+
+def sync(*paths: PurePath) -> None:
+    """Waits until each file, or each folder's list of names, is on the disk."""
+    for path in paths:
+        with descriptor_of(path) as descriptor:
             os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+
+
+@contextmanager
+def descriptor_of(path: PurePath) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)

@@ -8,7 +8,8 @@ import msgspec
 
 from faucet_dagster.connectors.protocol import Note, WriteMode
 from faucet_dagster.connectors.storage.path import StorePath
-from faucet_dagster.core.errors import RunError
+from faucet_dagster.connectors.writing.paths import shortened
+from faucet_dagster.core.errors import RunError, written_later
 
 _VERSION = 1
 _NAME_BYTES = 200
@@ -36,7 +37,10 @@ class Ready:
 
 @dataclass(frozen=True)
 class Book:
-    """Replacing it is the commit. `plan` names that commit's `Change`, a file that is gone once it is carried out."""
+    """The record of the last commit. To replace it is to commit.
+
+    `plan` names the file with that commit's `Change`, which is gone once the change is carried out.
+    """
 
     notes: list[Note] = field(default_factory=list)
     plan: str = ""
@@ -52,7 +56,7 @@ class CommitFolder:
 
     @classmethod
     def beside(cls, target: StorePath) -> "CommitFolder":
-        return cls(target.parent / f".{target.name.encode()[:_NAME_BYTES].decode(errors='ignore')}.faucet-commits")
+        return cls(target.parent / f".{shortened(target.name, _NAME_BYTES)}.faucet-commits")
 
     @property
     def book(self) -> StorePath:
@@ -62,19 +66,19 @@ class CommitFolder:
         return {entry.key.name for entry in self.path.files(1)}
 
     def read_book(self) -> Book:
-        return read(self.book, Book) or Book()
+        return read_record(self.book, Book) or Book()
 
 
 @dataclass(frozen=True)
 class LoadFiles:
-    """No name ends as a data file's does, so that no glob for those finds them."""
+    """One load's files in the commit folder. No name ends as a data file's does, so no glob for data finds them."""
 
     commits: CommitFolder
     load_id: str
 
     @property
     def staged(self) -> StorePath:
-        """Empty, and there from first to last."""
+        """An empty file, which shows that the load has begun and is not released."""
         return self._path("staged")
 
     @property
@@ -102,15 +106,11 @@ def load_of(name: str) -> str | None:
     return name.removeprefix("load-").partition(".")[0] if name.startswith("load-") else None
 
 
-def encoded(record: _Record) -> bytes:
-    return msgspec.json.encode(record)
-
-
-def read(file: StorePath, kind: type[_Record]) -> _Record | None:
+def read_record(file: StorePath, kind: type[_Record]) -> _Record | None:
     try:
         stored = msgspec.json.decode(file.read_bytes())
         if stored["version"] != _VERSION:
-            raise RunError(f"{file} was written by a later faucet-dagster. Upgrade.")
+            raise written_later(file)
         return msgspec.convert(stored, kind)
     except FileNotFoundError:
         return None

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from faucet_dagster.connectors.storage.local import descriptor_of, make_folder_durably, sync
 from faucet_dagster.connectors.writing.groups import WriteRows
 from faucet_dagster.core.deferred import pa
 from faucet_dagster.core.errors import RunError, os_failure
@@ -55,10 +56,7 @@ class Sidecars:
     def make_folder(self) -> None:
         if self.target.exists() and not self.target.is_file():
             raise RunError(f"cannot write {self.target}: it is not a regular file. Give `path` a file's name.")
-        missing = [folder for folder in self.target.parents if not folder.exists()]
-        self.target.parent.mkdir(parents=True, exist_ok=True)
-        for folder in missing:
-            sync(folder.parent)
+        make_folder_durably(self.target.parent)
 
     def create(self, path: Path) -> pa.NativeFile:
         """Open a new file that nobody can read who cannot read the target."""
@@ -93,7 +91,7 @@ class Sidecars:
 
 
 def syncing_on_the_way(write: WriteRows, file: pa.NativeFile) -> WriteRows:
-    """The disk then works while the rows are governed, and leaves little for the commit to wait for."""
+    """Adds a sync every few megabytes. The disk then works during the loop, and the commit has little to wait for."""
     unsynced = 0
 
     def write_and_sync(rows: pa.RecordBatch) -> None:
@@ -117,15 +115,14 @@ def writing(target: Path) -> Iterator[None]:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Wait for a turn in a folder. The lock holds against threads and processes, and dies with its holder."""
-    with _opened(folder) as descriptor:
+    """Waits for a folder's lock. It holds against threads and processes, and dies with its holder."""
+    with descriptor_of(folder) as descriptor:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
 
 
 def is_locked(folder: Path) -> bool:
-    """Whether somebody has a turn in it now."""
-    with _opened(folder) as descriptor:
+    with descriptor_of(folder) as descriptor:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -133,21 +130,7 @@ def is_locked(folder: Path) -> bool:
     return False
 
 
-def sync(path: Path) -> None:
-    with _opened(path) as descriptor:
-        os.fsync(descriptor)
-
-
 def rename_durably(path: Path, new_path: Path) -> None:
     sync(path)
     path.replace(new_path)
     sync(new_path.parent)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)

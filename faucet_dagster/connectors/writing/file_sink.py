@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import AfterValidator, field_validator, model_validator
 
@@ -24,10 +24,11 @@ from faucet_dagster.connectors.protocol import (
     WriteMode,
     overtaken,
 )
+from faucet_dagster.connectors.storage.local import sync
 from faucet_dagster.connectors.storage.options import StorageOptions, check_options
 from faucet_dagster.connectors.storage.places import store_path
 from faucet_dagster.connectors.storage.url import is_url
-from faucet_dagster.connectors.writing.disk import Sidecars, locked, rename_durably, sync, syncing_on_the_way, writing
+from faucet_dagster.connectors.writing.disk import Sidecars, locked, rename_durably, syncing_on_the_way, writing
 from faucet_dagster.connectors.writing.formats import FileFormat
 from faucet_dagster.connectors.writing.groups import WriteRows
 from faucet_dagster.connectors.writing.notes import FileNotes
@@ -37,14 +38,13 @@ from faucet_dagster.connectors.writing.staging import staged
 from faucet_dagster.core.config import Name, refusal
 from faucet_dagster.core.deferred import pa
 from faucet_dagster.core.lineage import Dataset
+from faucet_dagster.core.paths import expanded
 
 if TYPE_CHECKING:
     from faucet_dagster.connectors.writing.store_sink import Layout
 
 
 class FileSinkConfig(SinkConfig):
-    read_back: ClassVar[Callable[..., SourceConfig]]
-
     path: Annotated[Name, AfterValidator(one_file)]
     """One file, local or a URL. Text is compressed if the name ends in `.gz` or `.zst`."""
     storage: StorageOptions | None = None
@@ -74,21 +74,25 @@ class FileSinkConfig(SinkConfig):
     @abstractmethod
     def file_format(self) -> FileFormat: ...
 
+    @abstractmethod
+    def read_back(self, path: str) -> SourceConfig:
+        """The source that reads what this sink writes at `path`."""
+
     def of_all_matches(self) -> SourceConfig:
         """What reads every target that `path` matches, once that has been made a glob."""
-        return type(self).read_back(path=self.path, storage=self.storage)
+        return self.read_back(self.path)
 
     def sink(self, folder: Path) -> Sink:
         if is_url(self.path):
             from faucet_dagster.connectors.writing.one_file import OneFile
 
             return self._in_store(OneFile(store_path(self.path, self.storage, folder), self.file_format()), folder)
-        return FileSink(folder / Path(self.path).expanduser(), self.file_format(), type(self).read_back)
+        return FileSink(folder / expanded(self.path), self.file_format(), self.read_back)
 
     def _in_store(self, layout: Layout, folder: Path) -> Sink:
         from faucet_dagster.connectors.writing.store_sink import StoreSink
 
-        return StoreSink(layout, lambda: type(self).read_back(path=self.path, storage=self.storage).source(folder))
+        return StoreSink(layout, lambda: self.read_back(self.path).source(folder))
 
 
 @dataclass(frozen=True)
@@ -97,7 +101,7 @@ class FileSink:
 
     path: Path
     file_format: FileFormat
-    read_back: Callable[..., SourceConfig]
+    read_back: Callable[[str], SourceConfig]
     is_table = False
 
     @property
@@ -108,7 +112,7 @@ class FileSink:
         return ()
 
     def source(self) -> Source | None:
-        return self.read_back(path=self.path.name).source(self.path.parent) if self.path.exists() else None
+        return self.read_back(self.path.name).source(self.path.parent) if self.path.exists() else None
 
     def note(self, owner: str) -> Note | None:
         with writing(self.path):
@@ -129,7 +133,7 @@ class FileSink:
             return
         with writing(self.path), locked(files.target.parent):
             found = self._notes.current(fence.note.owner) if fence else None
-            if (fence and fence.is_passed_by(found.load_id if found else None)) or not (fence or files.ready.exists()):
+            if (fence and fence.has_landed(found.load_id if found else None)) or not (fence or files.ready.exists()):
                 return
             if not _is_built_on_target(files):
                 if files.spool.exists():

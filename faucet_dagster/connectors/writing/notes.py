@@ -9,9 +9,11 @@ from pathlib import Path
 
 from faucet_dagster.connectors.protocol import Note
 from faucet_dagster.connectors.writing.disk import Sidecars, rename_durably
-from faucet_dagster.core.errors import RunError
+from faucet_dagster.connectors.writing.paths import shortened
+from faucet_dagster.core.errors import RunError, written_later
 
 _VERSION = 1
+_NAME_BYTES = 255 - len("..faucet")
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class FileNotes:
 
     @property
     def _path(self) -> Path:
-        return self.target.with_name(f".{self.target.name[:200]}.faucet")
+        return self.target.with_name(f".{shortened(self.target.name[:200], _NAME_BYTES)}.faucet")
 
     def _is_waiting(self, note: Note) -> bool:
         return Sidecars(self.target, note.load_id).ready.exists()
@@ -47,7 +49,7 @@ class FileNotes:
         try:
             stored = json.loads(self._path.read_bytes())
             if stored["version"] != _VERSION:
-                raise RunError(f"{self._path} was written by a later faucet-dagster. Upgrade.")
+                raise written_later(self._path)
             return [Note(**note) for note in stored["notes"]]
         except (FileNotFoundError, NotADirectoryError):
             return []

@@ -1,5 +1,6 @@
-"""The `path` of a connector that names one file."""
+"""The `path` of a connector that names one file, and the names that are made from it."""
 
+import os
 import re
 from typing import Annotated
 
@@ -24,6 +25,13 @@ def one_file(path: str) -> str:
     if "\0" in path or path.rsplit("/", 1)[-1] in ("", ".", ".."):
         raise refusal("this path names no file. End it with a file's name.")
     return path
+
+
+def shortened(name: str, most_bytes: int) -> str:
+    """The start of a file's name, to be part of another. A disk allows 255 bytes."""
+    while len(os.fsencode(name)) > most_bytes:
+        name = name[:-1]
+    return name
 
 
 FilePath = Annotated[Name, AfterValidator(_one_local_file)]

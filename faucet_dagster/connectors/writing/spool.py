@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from faucet_dagster.connectors.writing.disk import Sidecars, sync
+from faucet_dagster.connectors.storage.local import sync
+from faucet_dagster.connectors.writing.disk import Sidecars
 from faucet_dagster.connectors.writing.groups import WriteRows, grouped
 from faucet_dagster.core.deferred import pa
 
@@ -31,7 +31,7 @@ class Spool:
 
     @property
     def schema(self) -> pa.Schema:
-        with self._reading() as file:
+        with pa.OSFile(str(self.path)) as file:
             return pa.ipc.open_stream(file).schema
 
     @property
@@ -39,9 +39,5 @@ class Spool:
         return next(iter(self), None) is None
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
-        with self._reading() as file:
+        with pa.OSFile(str(self.path)) as file:
             yield from pa.ipc.open_stream(file)
-
-    def _reading(self) -> AbstractContextManager[Any]:
-        file: AbstractContextManager[Any] = pa.OSFile(str(self.path))
-        return file

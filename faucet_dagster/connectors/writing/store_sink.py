@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Protocol
 
+from msgspec.json import encode
+
 from faucet_dagster.connectors.protocol import Fence, Load, Note, Refusal, Source, Staging, WriteMode, overtaken
 from faucet_dagster.connectors.storage.path import StorePath, for_each
 from faucet_dagster.connectors.storage.ranges import ChangedError
@@ -21,9 +23,8 @@ from faucet_dagster.connectors.writing.commit_folder import (
     CommitFolder,
     LoadFiles,
     Ready,
-    encoded,
     load_of,
-    read,
+    read_record,
 )
 from faucet_dagster.connectors.writing.groups import WriteRows
 from faucet_dagster.connectors.writing.turns import Turn, turn_in
@@ -47,7 +48,7 @@ class Layout(Protocol):
     def exists(self) -> bool: ...
 
     def version(self) -> str:
-        """It shows a change by another program, if one would spoil a `Change`."""
+        """A text that changes when another program changes the target in a way that would spoil a `Change`."""
 
     def writer(self, load: Load, files: LoadFiles) -> AbstractContextManager[WriteRows]: ...
 
@@ -94,7 +95,7 @@ class StoreSink:
                 change = self.layout.change(load.mode, files)
             except ChangedError:  # Another writer came between. It is worked out again in this one's turn.
                 base, change = "", Change()
-            files.ready.write_bytes(encoded(Ready(load.mode, load.rewrites, base, change)))
+            files.ready.write_bytes(encode(Ready(load.mode, load.rewrites, base, change)))
 
         try:
             yield _Staging(self._writing, write, prepare)
@@ -113,10 +114,10 @@ class StoreSink:
                 notes = book.notes if book.notes and self.layout.exists() else []
                 if fence:
                     found = next((note.load_id for note in notes if note.owner == fence.note.owner), None)
-                    if fence.is_passed_by(found):
+                    if fence.has_landed(found):
                         return
                     notes = [fence.note, *(note for note in notes if note.owner != fence.note.owner)]
-                if ready := read(files.ready, Ready):
+                if ready := read_record(files.ready, Ready):
                     self._commit(turn, files, self._change(ready, files, book), notes)
                 elif fence:
                     raise overtaken()
@@ -157,10 +158,10 @@ class StoreSink:
 
     @contextmanager
     def _turn(self) -> Iterator[tuple[Turn, Book]]:
-        """It starts with what the last writer left undone."""
+        """Waits to be the only writer, and first finishes what the last one left undone."""
         with turn_in(self._commits.path) as turn:
             book = self._commits.read_book()
-            if book.plan and (change := read(self._commits.path / book.plan, Change)):
+            if book.plan and (change := read_record(self._commits.path / book.plan, Change)):
                 self._carry_out(book.plan, change)
             elif self.layout.mark:
                 self.layout.mark.remove()
@@ -182,10 +183,10 @@ class StoreSink:
             turn.commit(b"", mark.parent / _TRIAL)
             (mark.parent / _TRIAL).remove()
         plan = files.new("plan")
-        plan.write_bytes(encoded(change))
+        plan.write_bytes(encode(change))
         try:
             with self._writing():
-                turn.commit(encoded(Book(notes, plan.name)), self._commits.book)
+                turn.commit(encode(Book(notes, plan.name)), self._commits.book)
                 self._carry_out(plan.name, change)
         except RunError as error:
             raise UnfinishedError(error.message, retryable=error.retryable) from None

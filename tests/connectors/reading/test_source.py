@@ -53,6 +53,18 @@ def test_what_a_path_selects(tmp_path, write, path, files):
     assert files_read(tmp_path, path) == files
 
 
+def test_a_table_of_licences_is_not_taken_for_the_folders_own_licence(tmp_path, write):
+    for name in ("LICENSE.txt", "licence.csv", "orders.txt"):
+        write(f"in/{name}", "a\n1\n")
+    assert files_read(tmp_path, "in") == ["in/licence.csv", "in/orders.txt"]
+
+
+def test_a_tilde_is_the_home_folder_only_where_there_is_one(tmp_path, write, monkeypatch):
+    monkeypatch.setenv("HOME", str(write("home/a.csv", "a\n1\n").parent))
+    write("~draft.csv", "a\n1\n")
+    assert (files_read(tmp_path, "~/*.csv"), files_read(tmp_path, "~draft.csv")) == (["home/a.csv"], ["~draft.csv"])
+
+
 def test_a_path_may_be_absolute(tmp_path, write):
     file = write("in/a.csv", "a\n1\n")
     assert files_read(tmp_path / "elsewhere", f"{tmp_path}/in/*.csv") == [str(file)]

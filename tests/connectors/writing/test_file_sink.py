@@ -91,8 +91,15 @@ def test_a_file_of_no_bytes_is_appended_to(target):
 
 def test_the_longest_name_works(tmp_path):
     target = Target.of("csv", tmp_path, "😀" * 63)
-    target.load("append", {"v": ["a"]})
-    assert target.column("v") == ["a"]
+    target.publish(load_id := target.prepare("append", {"v": ["a"]}))
+    assert (target.column("v"), target.sink().note("p").load_id) == (["a"], load_id)
+
+
+def test_a_name_that_starts_with_a_tilde_is_read_back(tmp_path):
+    target = Target.of("csv", tmp_path, "~out.csv")
+    target.load("replace", {"v": ["a"]})
+    with target.sink().source().open() as reader:
+        assert reader.schema.names == ["v"]
 
 
 def test_a_pipe_is_not_replaced(tmp_path):

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from faucet_dagster.connectors.reading import limits
-from faucet_dagster.connectors.reading.json.records import Records
+from faucet_dagster.connectors.reading.json.records import Records, is_json
 from faucet_dagster.connectors.reading.text import count_lines, take
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.names import fold
@@ -18,6 +18,11 @@ _SPACE = re.compile(rb"[ \t\r\n]*")
 _KEY = re.compile(rb'("(?:[^"\\]|\\.)*")[ \t\r\n]*:')
 _LONGEST_KEY = 1 << 16
 _FIRST_WINDOW = 1 << 10
+
+
+def folded_path(written: str) -> str:
+    """A dotted path as it is matched: folded, and without JSONPath's `$` and closing `[*]`."""
+    return fold(re.sub(r"^\$(\.|$|(?=\[))|\[\*?\]$", "", written))
 
 
 class Document:
@@ -91,7 +96,7 @@ class Document:
         self._advance(1)
 
     def _keys(self) -> Iterator[str]:
-        """Of the object that starts here. The caller moves past each key's value."""
+        """The folded keys of the object that starts here. The caller moves past each key's value."""
         self._advance(1)
         while self._next_mark() != b"}":
             self._fill(_LONGEST_KEY)
@@ -108,16 +113,13 @@ class Document:
         self._advance(1)
 
     def _skip_value(self) -> None:
-        """It is checked all the same: a broken one could have taken in records."""
+        """Moves past a member's value. It is checked all the same, as a broken one could have taken in records."""
         length = self._value_length()
-        try:
-            msgspec.json.decode(self._buffer[self._position : self._position + length], type=msgspec.Raw)
-        except (msgspec.DecodeError, RecursionError):
-            raise self._invalid() from None
+        if not is_json(self._buffer[self._position : self._position + length]):
+            raise self._invalid()
         self._advance(length)
 
     def _value_length(self) -> int:
-        """Of a member's value."""
         window = _FIRST_WINDOW
         while True:
             text, marks = self._look_ahead(window)

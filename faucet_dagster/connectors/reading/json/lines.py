@@ -4,17 +4,15 @@ import codecs
 import re
 from collections.abc import Iterator
 
-import msgspec
-
 from faucet_dagster.connectors.reading import limits
-from faucet_dagster.connectors.reading.json.records import Records
+from faucet_dagster.connectors.reading.json.records import Records, is_json
 from faucet_dagster.connectors.reading.text import read_on
 
 
 def is_lines(head: bytes) -> bool:
     """Whether a text starts like JSON Lines, even with a broken line, and not like an array or indented objects."""
     first, second, *_ = [*re.split(rb"[\r\n]\s*", head.strip(), maxsplit=2), b""]
-    is_whole = _is_json(first)
+    is_whole = is_json(first)
     if first.startswith(b"["):
         holds_records = re.match(rb"\[\s*(\{|\]|$)", first)
         return second.startswith(b"{") and (is_whole or not holds_records)
@@ -33,17 +31,9 @@ def read_lines(chunks: Iterator[bytes], name: str) -> Iterator[Records]:
         rest = b"" if is_last else lines.pop()
         # Files that were joined end to end leave a byte-order mark at each joint.
         if not text.isascii():
-            lines = [each.removeprefix(codecs.BOM_UTF8) for each in lines]
+            lines = [record.removeprefix(codecs.BOM_UTF8) for record in lines]
         yield Records(lines, line)
         line += len(lines)
         limits.check_record(
             len(rest), f"{name}, line {line}", "Put each record on a line of its own, or set `records_path`."
         )
-
-
-def _is_json(text: bytes) -> bool:
-    try:
-        msgspec.json.decode(text, type=msgspec.Raw)
-    except (msgspec.DecodeError, RecursionError):
-        return False
-    return True

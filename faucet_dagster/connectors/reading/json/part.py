@@ -1,6 +1,5 @@
 """One JSON file. Its content, not the source's type, says whether it is a document or JSON Lines."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,7 +9,6 @@ from faucet_dagster.connectors.reading.spelling import DateFormat, DecimalMark
 from faucet_dagster.connectors.reading.stored import StoredFile
 from faucet_dagster.connectors.reading.text import Encoding, Text
 from faucet_dagster.core.batch import Batch, Hints
-from faucet_dagster.core.names import fold
 
 
 class JsonFileConfig(FileSourceConfig):
@@ -24,16 +22,15 @@ class JsonFileConfig(FileSourceConfig):
     """The form of dates inside strings, in declared columns: `%d/%m/%Y` or `DD/MM/YYYY`."""
 
     def parts(self, file: StoredFile) -> Sequence[Part]:
-        path = fold(re.sub(r"^\$(\.|$|(?=\[))|\[\*?\]$", "", self.records_path))
         hints = Hints(decimal=self.decimal, date_format=self.date_format)
         texts = (Text(content, self.encoding, may_be_legacy=False) for content in contents(file, self.suffixes))
-        return [JsonPart(text, path, hints) for text in texts]
+        return [JsonPart(text, self.records_path, hints) for text in texts]
 
 
 @dataclass(frozen=True)
 class JsonPart:
     text: Text
-    path: str
+    records_path: str
     hints: Hints
     schema = None
 
@@ -42,14 +39,15 @@ class JsonPart:
         return self.text.name
 
     def batches(self) -> Iterator[Batch]:
-        from faucet_dagster.connectors.reading.json.document import Document
+        from faucet_dagster.connectors.reading.json.document import Document, folded_path
         from faucet_dagster.connectors.reading.json.lines import is_lines, read_lines
         from faucet_dagster.connectors.reading.json.records import Splitter
 
-        if not self.path and is_lines(self.text.head()):
+        path = folded_path(self.records_path)
+        if not path and is_lines(self.text.head()):
             pieces = read_lines(self.text.chunks(), self.name)
         else:
-            pieces = Document(self.text.chunks(), self.name).records(self.path)
+            pieces = Document(self.text.chunks(), self.name).records(path)
         splitter = Splitter(self.name)
         for records in pieces:
             for batch in splitter.batches(records):

@@ -81,16 +81,16 @@ class Splitter:
 
 def _objects(records: Sequence[bytes]) -> tuple[pa.StringArray, NDArray[np.bool_]]:
     """The records as texts, and which of them are JSON objects. The others must not be read."""
-    is_json = np.fromiter(map(_is_json, records), bool, len(records))
+    is_valid = np.fromiter(map(is_json, records), bool, len(records))
     texts = pa.array(records, pa.binary()).view(pa.string())
     try:
         texts.validate(full=True)
     except pa.ArrowInvalid:
-        is_json &= np.fromiter(map(is_utf_8, records), bool, len(records))
-    return texts, is_json & flags(is_object(texts))
+        is_valid &= np.fromiter(map(is_utf_8, records), bool, len(records))
+    return texts, is_valid & flags(is_object(texts))
 
 
-def _is_json(text: bytes) -> bool:
+def is_json(text: bytes) -> bool:
     try:
         _check(text)
     except (msgspec.DecodeError, RecursionError):
@@ -99,7 +99,7 @@ def _is_json(text: bytes) -> bool:
 
 
 def _members(objects: pa.StringArray) -> tuple[Members, NDArray[np.intp]]:
-    """With the rows that nest too deeply or repeat a key. The keys of a record's own are compared as names are."""
+    """The objects' members, and the rows that nest too deeply or repeat a key. Top-level keys are compared folded."""
     outline = Outline(objects)
     members, (inner, holders) = Members.of(outline), outline.inner_keys()
     names = pa.array(map(fold, members.keys.to_pylist()), pa.string()).dictionary_encode().indices.to_numpy()

@@ -1,4 +1,7 @@
-"""Copies a CSV file that is appended to, byte for byte but for the empty cells of new columns."""
+"""Copies a CSV file that is appended to, byte for byte.
+
+New columns get empty cells, and blank lines above the header are left out.
+"""
 
 from __future__ import annotations
 
@@ -49,7 +52,7 @@ class OldCsv:
             if header := self._any_record.match(self._text, len(start)):
                 cells = header[0].rstrip(b"\r\n")
                 self.line_end = header[0][len(cells) :].decode()
-                self._header, self._text = start + cells, self._text[header.end() :]
+                self._header, self._text = start.rstrip(b"\r\n") + cells, self._text[header.end() :]
                 found = re.findall(rb"(%b)%b" % (self._cell, self._between), cells + self._delimiter)
                 self.names = [_unquoted(cell.decode()) for cell in found]
                 return

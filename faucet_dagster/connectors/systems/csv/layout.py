@@ -17,10 +17,9 @@ from faucet_dagster.connectors.reading.tables.sample import SAMPLE_ROWS, Row, sh
 from faucet_dagster.connectors.reading.tables.table import TableConfig
 from faucet_dagster.connectors.reading.text import HEAD_BYTES, Text, is_utf_8
 from faucet_dagster.connectors.systems.csv.block import Block, Dialect, blocks
+from faucet_dagster.connectors.systems.csv.options import DELIMITERS
 from faucet_dagster.core.errors import RunError
 
-# Of two that fit equally well the first wins, as the later ones are likelier to be in a cell.
-DELIMITERS = "\t;|,"
 _SEP_LINE = re.compile(rb'"?sep=([^"\r\n\x80-\xff])"?[,;\t]*(?=[\r\n]|\Z)', re.IGNORECASE)
 _LINE_END = re.compile(rb"\r\n?|\n")
 _LINE_FEED = re.compile(rb"\n")  # Found several times as quickly.

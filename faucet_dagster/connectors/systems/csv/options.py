@@ -6,6 +6,9 @@ from faucet_dagster.connectors.reading.tables.table import TableConfig
 from faucet_dagster.connectors.reading.text import Encoding
 from faucet_dagster.core.config import refusal
 
+# Those that are detected. Of two that fit equally well the first wins, as later ones are likelier in a cell.
+DELIMITERS = "\t;|,"
+
 
 class CsvOptions(TableConfig):
     delimiter: str | None = None

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 from pydantic import field_validator
 
+from faucet_dagster.connectors.protocol import SourceConfig
 from faucet_dagster.connectors.systems.csv.appending import OldCsv
+from faucet_dagster.connectors.systems.csv.options import DELIMITERS
 from faucet_dagster.connectors.systems.csv.source import CsvSourceConfig
 from faucet_dagster.connectors.writing.file_sink import FileSinkConfig
 from faucet_dagster.connectors.writing.formats import AnyPath, FileFormat, cannot_append
@@ -89,8 +91,6 @@ class CsvFormat:
 
 
 class CsvSinkConfig(FileSinkConfig):
-    read_back = CsvSourceConfig
-
     delimiter: str = ","
     """One ASCII mark, or `tab`."""
     escape_formulas: bool = False
@@ -106,6 +106,12 @@ class CsvSinkConfig(FileSinkConfig):
 
     def file_format(self) -> FileFormat:
         return CsvFormat(self.delimiter, self.escape_formulas)
+
+    def read_back(self, path: str) -> SourceConfig:
+        """The first line is the header and all others are rows, whatever they look like."""
+        # A usual delimiter is left to be detected, so that a file from before `delimiter` was changed still reads.
+        delimiter = None if self.delimiter in DELIMITERS else self.delimiter
+        return CsvSourceConfig(path=path, storage=self.storage, delimiter=delimiter, header_row=1, keep_stray_rows=True)
 
 
 CONFIG = CsvSinkConfig

@@ -18,8 +18,8 @@ from faucet_dagster.connectors.reading.tables.sure_rows import surely_data
 from faucet_dagster.connectors.reading.tables.table import Table
 from faucet_dagster.connectors.reading.text import Text
 from faucet_dagster.connectors.systems.csv.cells import read_cells
-from faucet_dagster.connectors.systems.csv.layout import DELIMITERS, Layout
-from faucet_dagster.connectors.systems.csv.options import CsvOptions
+from faucet_dagster.connectors.systems.csv.layout import Layout
+from faucet_dagster.connectors.systems.csv.options import DELIMITERS, CsvOptions
 from faucet_dagster.connectors.systems.csv.part import CsvPart
 from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.errors import RunError

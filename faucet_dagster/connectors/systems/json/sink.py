@@ -6,6 +6,7 @@ import codecs
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from faucet_dagster.connectors.protocol import SourceConfig
 from faucet_dagster.connectors.systems.json.source import JsonSourceConfig
 from faucet_dagster.connectors.writing.file_sink import FileSinkConfig
 from faucet_dagster.connectors.writing.formats import AnyPath, FileFormat, cannot_append
@@ -59,10 +60,11 @@ def _copy_records(old: AnyPath, target: AnyPath, out: pa.NativeFile) -> bool:
 
 
 class JsonSinkConfig(FileSinkConfig):
-    read_back = JsonSourceConfig
-
     def file_format(self) -> FileFormat:
         return JsonFormat()
+
+    def read_back(self, path: str) -> SourceConfig:
+        return JsonSourceConfig(path=path, storage=self.storage)
 
 
 CONFIG = JsonSinkConfig

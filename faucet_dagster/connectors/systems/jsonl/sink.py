@@ -6,6 +6,7 @@ import codecs
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from faucet_dagster.connectors.protocol import SourceConfig
 from faucet_dagster.connectors.systems.jsonl.source import JsonlSourceConfig
 from faucet_dagster.connectors.writing.file_sink import FileSinkConfig
 from faucet_dagster.connectors.writing.formats import AnyPath, FileFormat, cannot_append
@@ -45,10 +46,11 @@ def _starts_with_a_record(text: bytes) -> bool:
 
 
 class JsonLinesSinkConfig(FileSinkConfig):
-    read_back = JsonlSourceConfig
-
     def file_format(self) -> FileFormat:
         return JsonLinesFormat()
+
+    def read_back(self, path: str) -> SourceConfig:
+        return JsonlSourceConfig(path=path, storage=self.storage)
 
 
 CONFIG = JsonLinesSinkConfig

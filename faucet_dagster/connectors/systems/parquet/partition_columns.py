@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from faucet_dagster.connectors.storage.hive import Partition
 from faucet_dagster.core.batch import CameAs
 from faucet_dagster.core.deferred import pa
-from faucet_dagster.core.errors import RunError
+from faucet_dagster.core.errors import RunError, written_later
 from faucet_dagster.core.names import fold
 
 _FOOTER_KEY = b"faucet:partitions"
@@ -62,10 +62,10 @@ def _typed(stored: pa.Schema, file: str) -> dict[str, tuple[int, pa.Field]]:
     if (text := (stored.metadata or {}).get(_FOOTER_KEY)) is None:
         return {}
     try:
-        said = json.loads(text)
-        if said["version"] != _VERSION:
-            raise RunError(f"{file} was written by a later faucet-dagster. Upgrade.")
-        columns = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(said["columns"])))
-        return {fold(each.name): (int(place), each) for place, each in zip(said["places"], columns, strict=True)}
+        entry = json.loads(text)
+        if entry["version"] != _VERSION:
+            raise written_later(file)
+        columns = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(entry["columns"])))
+        return {fold(each.name): (int(place), each) for place, each in zip(entry["places"], columns, strict=True)}
     except (ValueError, KeyError, TypeError, OSError):
         raise RunError(f"{file} has a damaged footer. Get a whole copy of it.") from None

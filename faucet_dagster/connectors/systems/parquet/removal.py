@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 from faucet_dagster.connectors.reading.stored import StoredFile
 from faucet_dagster.connectors.removing.files import FileRemover, cannot_rewrite
 from faucet_dagster.connectors.removing.removal import Removal
+from faucet_dagster.connectors.writing.fitting import retyped
 
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}
 
@@ -31,11 +32,13 @@ def _copy(old: pq.ParquetFile, out: pa.NativeFile, removal: Removal) -> None:
 
 
 def _own_values(rows: pa.RecordBatch) -> pa.RecordBatch:
-    """A dictionary is written whole, with the values of the rows that are gone."""
-    columns = [
-        each.dictionary_decode().cast(each.type) if pa.types.is_dictionary(each.type) else each for each in rows.columns
-    ]
+    """Builds each dictionary anew. Else it would be written whole, with the values of the rows that are gone."""
+    columns = [values.cast(retyped(values.type, _decoded)).cast(values.type) for values in rows.columns]
     return pa.RecordBatch.from_arrays(columns, schema=rows.schema)
+
+
+def _decoded(leaf: pa.DataType) -> pa.DataType:
+    return leaf.value_type if pa.types.is_dictionary(leaf) else leaf
 
 
 REMOVER = ParquetRemover

@@ -16,8 +16,6 @@ from faucet_dagster.core.names import fold
 
 
 class ParquetSinkConfig(FileSinkConfig):
-    read_back = ParquetSourceConfig
-
     partition_by: Names = ()
     """Columns by which to split the rows. `path` is then a folder in Hive's layout."""
 
@@ -38,9 +36,12 @@ class ParquetSinkConfig(FileSinkConfig):
     def file_format(self) -> FileFormat:
         return ParquetFormat()
 
+    def read_back(self, path: str) -> SourceConfig:
+        return ParquetSourceConfig(path=path, storage=self.storage)
+
     def of_all_matches(self) -> SourceConfig:
         files = "/*" * len(self.partition_by) + "/*.parquet" if self.partition_by else ""
-        return ParquetSourceConfig(path=self.path + files, storage=self.storage)
+        return self.read_back(self.path + files)
 
     def sink(self, folder: Path) -> Sink:
         if not self.partition_by:

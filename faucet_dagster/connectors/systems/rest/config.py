@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from faucet_dagster.connectors.once import OnceSourceConfig
+from faucet_dagster.connectors.once import CursorParamConfig
 from faucet_dagster.connectors.systems.rest.auth import Auth, refuse_other_options
 from faucet_dagster.connectors.web.address import Url
 from faucet_dagster.core.config import Block, Constant, Name, refusal
@@ -60,7 +60,7 @@ class Paging(Block):
         return self
 
 
-class RestOptions(OnceSourceConfig):
+class RestOptions(CursorParamConfig):
     url: Url = Field(repr=False)
     """The first page."""
     records_path: str = ""

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import msgspec
 
-from faucet_dagster.connectors.reading.json.document import Document
+from faucet_dagster.connectors.reading.json.document import Document, folded_path
 from faucet_dagster.connectors.reading.json.lines import read_lines
 from faucet_dagster.connectors.web.transport import Answer
 from faucet_dagster.core.errors import RunError
@@ -32,7 +32,7 @@ class Page:
         self.url = answer.url
         self.name = name
         self._answer = answer
-        self._path = _bare(records_path)
+        self._path = folded_path(records_path)
 
     @cached_property
     def records(self) -> list[bytes]:
@@ -50,12 +50,12 @@ class Page:
     def is_one_object(self) -> bool:
         return not self._is_lines and (member(self._text, self._path) or b"").startswith(b"{")
 
-    def said(self, path: str) -> str | None:
-        return as_text(member(self._text, _bare(path)))
+    def text_at(self, path: str) -> str | None:
+        return as_text(member(self._text, folded_path(path)))
 
     def link_at(self, path: str) -> str | None:
         """HAL and JSON:API give a link as an object."""
-        link = self.said(path)
+        link = self.text_at(path)
         if link and link.startswith("{"):
             return as_text(member(link.encode(), "href"))
         return None if link == "false" else link
@@ -66,7 +66,7 @@ class Page:
 
     @property
     def sign_of_more(self) -> str | None:
-        """Where it seems to lead to another page, by the names that APIs use. It is only ever a reason to ask."""
+        """The path of a member that, by the names APIs use, seems to lead to another page. It is never followed."""
         return self._first_given(_SIGNS_OF_MORE)
 
     @property
@@ -79,8 +79,8 @@ class Page:
         return None
 
     def _first_given(self, paths: Sequence[str]) -> str | None:
-        """Beside the records, so not where the whole answer is one."""
-        given = (path for path in paths if self._path and not _NOTHING.fullmatch(self.said(path) or "0"))
+        """The first of the paths that has a value. None if the whole answer is the records, as all is then data."""
+        given = (path for path in paths if self._path and not _NOTHING.fullmatch(self.text_at(path) or "0"))
         return next(given, None)
 
     @property
@@ -116,7 +116,3 @@ def as_text(value: bytes | None) -> str | None:
     if value is None or value == b"null":
         return None
     return (json.loads(value) if value.startswith(b'"') else value.decode()) or None
-
-
-def _bare(path: str) -> str:
-    return fold(re.sub(r"^\$(\.|$|(?=\[))|\[\*?\]$", "", path))

@@ -17,12 +17,12 @@ def pages(client: Client, options: RestOptions, start: str) -> Iterator[Page]:
     paging, dataset = options.paging, dataset_of(options.url)
     start = with_params(start, {paging.size_param: str(paging.size)} if paging.size else {})
     url: str | None = _counted(paging, start, 0, 0) if paging.type in ("offset", "page") else start
-    met: dict[bytes, int] = {}
+    first_page_with: dict[bytes, int] = {}
     number = records = 0
     has_had_lists = False
 
     def refuse_repeat(how: str, *texts: bytes) -> None:
-        first = met.setdefault(hashlib.sha256(b"\0".join([how.encode(), *texts])).digest(), number)
+        first = first_page_with.setdefault(hashlib.sha256(b"\0".join([how.encode(), *texts])).digest(), number)
         if first != number:
             raise RunError(f"page {number} has the {how} of page {first}, so the paging goes round. Check it.", at=_AT)
 
@@ -80,7 +80,7 @@ def _counted(paging: Paging, start: str, pages_read: int, records_read: int) -> 
 
 def _token(page: Page, paging: Paging) -> str | None:
     if paging.next_path:
-        token = page.said(paging.next_path)
+        token = page.text_at(paging.next_path)
         return None if token == "false" else token
     if not page.records:
         return None
@@ -94,14 +94,14 @@ def _has_more(page: Page, paging: Paging, pages_read: int, records_read: int) ->
     option = next((option for option in ENDS if getattr(paging, option)), None)
     if option is None:
         return None
-    said = page.said(getattr(paging, option))
-    if said is None and not page.records:
+    stated = page.text_at(getattr(paging, option))
+    if stated is None and not page.records:
         return None
-    if paging.more_path and said in ("true", "false"):
-        return said == "true"
-    if not paging.more_path and said and said.isdecimal() and len(said) < 20:
+    if paging.more_path and stated in ("true", "false"):
+        return stated == "true"
+    if not paging.more_path and stated and stated.isdecimal() and len(stated) < 20:
         if paging.pages_path:
-            return pages_read < int(said)
-        return None if records_read > int(said) else records_read < int(said)
+            return pages_read < int(stated)
+        return None if records_read > int(stated) else records_read < int(stated)
     wanted = "true or false" if paging.more_path else "whole number"
     raise RunError(f"{page.name} has no {wanted} at `{option}`. Check it.", at=_AT)

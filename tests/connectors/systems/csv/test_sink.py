@@ -1,3 +1,4 @@
+import pyarrow as pa
 import pytest
 from pydantic import ValidationError
 
@@ -59,6 +60,7 @@ def test_formulas_are_escaped_only_when_asked(tmp_path):
         ('a,b,c\n5" disk,é,\n', 'a,b,c\n5" disk,é,\n3,4,5\n'),
         ("a,,z\n1,2,3\n", "a,,z,b,c\n1,2,3,,\n3,,,4,5\n"),
         ("\n\n", "a,b,c\n3,4,5\n"),
+        ("\ufeff\r\n\na,b,c\n", "\ufeffa,b,c\n3,4,5\n"),
     ],
 )
 def test_an_append_keeps_the_old_bytes(tmp_path, monkeypatch, old, new, chunk_bytes):
@@ -84,3 +86,31 @@ def test_a_file_of_another_dialect_is_not_appended_to(tmp_path, old, words):
         written(tmp_path, {"a": [3], "b": [4]}, old)
     assert "secret" not in refused.value.message
     assert (tmp_path / "out.csv").read_text() == old
+
+
+def read_back(target):
+    with target.sink().source().open() as reader:
+        return [row for batch in reader.batches("run") for row in batch.rows.to_pylist()]
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "^", ":", " "])
+def test_a_target_is_read_back_with_its_own_delimiter(tmp_path, delimiter):
+    target = Target.of("csv", tmp_path, delimiter=delimiter)
+    target.load("replace", {"id": [1, 2], "name": ["Lee, Jo", "a^b:c"]})
+    assert read_back(target) == [{"id": "1", "name": "Lee, Jo"}, {"id": "2", "name": "a^b:c"}]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [{"name": "Lee", "n": "1"}, {"name": "Wu", "n": "2"}, {"name": "Sum", "n": "3"}],
+        [{"name": "name", "n": "n"}, {"name": "Lee", "n": "1"}],
+        [{"2023": "1999", "7": "8"}, {"2023": "2001", "7": "9"}],
+        [{"Sales: 2024": "North", "b": "South"}, {"Sales: 2024": "1", "b": "2"}, {"Sales: 2024": "3", "b": "4"}],
+    ],
+    ids=["like totals", "like a header", "a header like data", "a header like a title"],
+)
+def test_every_row_of_a_target_is_read_back_whatever_it_looks_like(tmp_path, rows):
+    target = Target.of("csv", tmp_path)
+    target.load("replace", pa.RecordBatch.from_pylist(rows))
+    assert read_back(target) == rows
