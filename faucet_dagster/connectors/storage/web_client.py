@@ -14,7 +14,8 @@ from faucet_dagster.connectors.storage.ranges import BLOCK_BYTES, Blocks, Blockw
 from faucet_dagster.connectors.storage.store import Entry, Key, Store, Version
 from faucet_dagster.connectors.web.address import origin_of, shown, with_params
 from faucet_dagster.connectors.web.credentials import Credentials
-from faucet_dagster.connectors.web.transport import Answer, Terms, Transport, followed, http_date
+from faucet_dagster.connectors.web.tls import Trust
+from faucet_dagster.connectors.web.transport import Answer, HttpSettings, Transport, followed, http_date
 from faucet_dagster.core.errors import RunError
 
 _RETRIES = 3
@@ -25,7 +26,10 @@ _RANGE = re.compile(r"bytes ([0-9]{1,18})-[0-9]{1,18}/([0-9]{1,18})")
 
 @dataclass(frozen=True)
 class Found:
-    """`tag` changes with the content, as surely as the first answer can tell. A size that is not known is 0."""
+    """A file at a URL, as its first answer shows it.
+
+    `tag` changes with the content, as surely as that answer can tell. A size that is not known is 0.
+    """
 
     entry: Entry
     tag: str
@@ -40,15 +44,15 @@ class WebClient:
         self._options = options
         self._name = shown(url)
         self._what = f"read {self._name}"
-        self._transport = Transport(Terms("*/*", options.timeout_secs, _RETRIES))
+        self._transport = Transport(HttpSettings("*/*", options.timeout_secs, _RETRIES, Trust.from_environment()))
         weakref.finalize(self, self._transport.close)
 
     def find(self, store: Store, key: Key) -> Found:
-        """It fetches the first block, which is all of a small file."""
+        """Fetches the first block, which is all of a small file."""
         return until_whole(self._name, lambda: self._find(store, key))
 
     def read(self, start: int, size: int | None) -> tuple[Version, bytes]:
-        """For a server that gives ranges."""
+        """One range, from a server that gives ranges."""
 
         def fetch() -> tuple[Version, bytes]:
             answer = self._get(f"{start}-{start + size - 1 if size else ''}")
@@ -88,14 +92,14 @@ class WebClient:
         )
 
     def _get(self, span: str | None = None) -> Answer:
-        """It starts at the URL each time, as a redirect may be signed for a short while."""
+        """Starts at the URL each time, as a redirect may be signed for a short while."""
         headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={span}"} if span else {})
         answer = followed(self._url, self._what, partial(self._ask, headers))
         if answer.status in _WHOLE or (span and answer.status in (_PART, _NO_SUCH_RANGE)):
             return answer
         answer.unread.close()
         cure = "Check the URL, or give `storage.access_token`." if answer.status in (401, 403) else "Check the URL."
-        message = f"cannot {self._what}: the server answers {answer.verdict}. {cure}"
+        message = f"cannot {self._what}: the server answers {answer.status_text}. {cure}"
         raise RunError(message, retryable=answer.status in _GONE)
 
     def _ask(self, headers: dict[str, str], url: str) -> Answer:

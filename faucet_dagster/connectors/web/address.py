@@ -54,7 +54,7 @@ def shown(path: str) -> str:
 
 
 def with_params(url: str, params: Params) -> str:
-    """They take the place of those with their names. The others stay as they are spelt."""
+    """The URL with these parameters in place of any of their names, and with no user and no fragment."""
     parts = urlsplit(url)
     kept = [pair for pair in parts.query.split("&") if pair and unquote_plus(pair.partition("=")[0]) not in params]
     query = "&".join(filter(None, [*kept, urlencode(params, doseq=True, quote_via=quote)]))
@@ -62,9 +62,9 @@ def with_params(url: str, params: Params) -> str:
 
 
 def resolved(link: str, base: str) -> str:
-    """One that is no URL becomes empty, and so has no origin. One to the same host stays on HTTPS.
+    """The link as an absolute URL, or empty if it is malformed.
 
-    A server behind a proxy that ends TLS often takes itself for http://.
+    One to the same host stays on HTTPS, as a server behind a proxy that ends TLS often takes itself for http://.
     """
     try:
         url = urljoin(base, link.strip())

@@ -18,6 +18,7 @@ import urllib3
 
 from faucet_dagster.connectors.retrying import PassingError
 from faucet_dagster.connectors.web.address import origin_of, resolved
+from faucet_dagster.connectors.web.tls import Trust
 from faucet_dagster.core.errors import RunError
 
 MAX_REDIRECTS = 10
@@ -38,6 +39,8 @@ for _logger in ("urllib3.connectionpool", "urllib3.connection", "urllib3.respons
 
 @dataclass(frozen=True, repr=False)
 class Answer:
+    """An HTTP response. One from `Transport.begin` has its body still `unread`, as urllib3's stream."""
+
     url: str
     status: int
     headers: Mapping[str, str]
@@ -52,22 +55,21 @@ class Answer:
         return text
 
     @property
-    def verdict(self) -> str:
-        """In the standard's words, as the server's own may quote anything."""
+    def status_text(self) -> str:
+        """Such as `404 Not Found`. It is in the standard's words, as the server's own may quote anything."""
         return f"{self.status} {responses.get(self.status, '')}".strip()
 
 
 @dataclass(frozen=True)
-class Terms:
-    """`trusted` is a file of certificates. The two options are what messages tell the user to set."""
+class HttpSettings:
+    """`wait_option` is the key that sets `max_wait_secs`, for messages, if the connector has one."""
 
     accept: str
     timeout_secs: float
     retries: int
+    trust: Trust
     max_wait_secs: float = 300
     max_page_mib: int = 128
-    trusted: str | None = None
-    trust_option: str = "REQUESTS_CA_BUNDLE"
     wait_option: str | None = None
 
 
@@ -84,8 +86,8 @@ class _Session(requests.Session):
 class Transport:
     """Each origin has its own session, as cookies do not tell one port from another."""
 
-    def __init__(self, terms: Terms) -> None:
-        self._terms = terms
+    def __init__(self, settings: HttpSettings) -> None:
+        self._settings = settings
         self._sessions: dict[str | None, _Session] = {}
 
     def close(self) -> None:
@@ -96,12 +98,12 @@ class Transport:
         """`what` completes "cannot ...". With a `form` it is a POST."""
 
         def once() -> Answer:
-            deadline = time.monotonic() + self._terms.timeout_secs
+            deadline = time.monotonic() + self._settings.timeout_secs
             with self._send(url, headers, form) as response:
                 body = self._body(what, response, deadline) if response.status_code < 300 else b""
                 return Answer(url, response.status_code, response.headers, body)
 
-        return self._patiently(what, once)
+        return self._with_retries(what, once)
 
     def begin(self, what: str, url: str, headers: Mapping[str, str]) -> Answer:
         """The body of a success is left `unread`. Read it inside `reporting`, and close it."""
@@ -112,21 +114,18 @@ class Transport:
                 response.close()
             return Answer(url, response.status_code, response.headers, b"", response.raw)
 
-        return self._patiently(what, once)
+        return self._with_retries(what, once)
 
     @contextmanager
     def reporting(self, what: str) -> Iterator[None]:
-        """The libraries' words are never passed on. A `PassingError` says only what the fault was."""
-        terms, asking = self._terms, _is_asking.set(True)
+        """Turns the libraries' errors into ours, without their words. A `PassingError` gives only the fault."""
+        settings, asking = self._settings, _is_asking.set(True)
         try:
             yield
         except (requests.Timeout, urllib3.exceptions.TimeoutError, TimeoutError):
-            raise PassingError(f"no whole answer came within timeout_secs ({terms.timeout_secs:g})") from None
+            raise PassingError(f"no whole answer came within timeout_secs ({settings.timeout_secs:g})") from None
         except requests.exceptions.SSLError as error:
-            if "SSLEOFError" in str(error) or "SSLZeroReturnError" in str(error):
-                raise PassingError("the server hung up during the TLS handshake") from None
-            cure = f"Check the scheme, or give the issuer as {terms.trust_option}."
-            raise RunError(f"cannot {what}: TLS failed. {cure}") from None
+            raise settings.trust.failure(what, error) from None
         except (requests.ConnectionError, urllib3.exceptions.HTTPError):
             raise PassingError("the connection failed, or the answer was cut off") from None
         except (ValueError, requests.RequestException):
@@ -134,15 +133,14 @@ class Transport:
                 f"cannot {what}: the URL, a header or a credential has a character that it may not."
             ) from None
         except OSError:
-            cure = f"Check {terms.trust_option}."
-            raise RunError(f"cannot {what}: the trusted certificates cannot be read. {cure}") from None
+            raise settings.trust.unreadable(what) from None
         finally:
             _is_asking.reset(asking)
 
-    def _patiently(self, what: str, once: Callable[[], Answer]) -> Answer:
-        terms = self._terms
+    def _with_retries(self, what: str, once: Callable[[], Answer]) -> Answer:
+        settings = self._settings
         for tries in count(1):
-            pause = min(_FIRST_PAUSE * 2**tries / 2, _LONGEST_PAUSE) * random.uniform(0.75, 1.25)
+            pause = min(_FIRST_PAUSE * 2 ** (tries - 1), _LONGEST_PAUSE) * random.uniform(0.75, 1.25)
             try:
                 with self.reporting(what):
                     answer = once()
@@ -152,34 +150,34 @@ class Transport:
                 wait = asked_wait(answer.headers, datetime.now(UTC))
                 if answer.status not in _PASSING and (answer.status not in _PASSING_IF_TIMED or wait is None):
                     return answer
-                fault = f"the server answers {answer.verdict}"
-                if wait and wait > terms.max_wait_secs:
+                fault = f"the server answers {answer.status_text}"
+                if wait and wait > settings.max_wait_secs:
                     message = f"cannot {what}: {fault}, and asks for a wait of {wait:,.0f} seconds."
-                    other_cure = f", or raise {terms.wait_option}" if terms.wait_option else ""
+                    other_cure = f", or raise {settings.wait_option}" if settings.wait_option else ""
                     raise RunError(f"{message} Run again later{other_cure}.", retryable=True)
                 pause = max(pause, wait or 0)
-            if tries > terms.retries:
+            if tries > settings.retries:
                 break
             time.sleep(pause)
         raise RunError(f"cannot {what}: {fault} (tries: {tries}). Run again later.", retryable=True)
 
     def _send(self, url: str, headers: Mapping[str, str], form: Mapping[str, str] | None) -> requests.Response:
         if (origin := origin_of(url)) not in self._sessions:
-            self._sessions[origin] = _Session(self._terms.accept)
+            self._sessions[origin] = _Session(self._settings.accept)
         return self._sessions[origin].request(
             "POST" if form else "GET",
             url,
             headers=headers,
             data=form,
-            timeout=self._terms.timeout_secs,
-            verify=self._terms.trusted,
+            timeout=self._settings.timeout_secs,
+            verify=self._settings.trust.file,
             allow_redirects=False,
             stream=True,
         )
 
     def _body(self, what: str, response: requests.Response, deadline: float) -> bytes:
-        """The limit is on what it unpacks to."""
-        body, limit = bytearray(), self._terms.max_page_mib
+        """Reads it whole. The limit is on its unpacked size."""
+        body, limit = bytearray(), self._settings.max_page_mib
         while chunk := response.raw.read1(_MIB, decode_content=True):
             body += chunk
             if len(body) > limit * _MIB:

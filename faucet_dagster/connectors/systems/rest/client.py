@@ -12,8 +12,10 @@ from faucet_dagster.connectors.systems.rest.auth import Auth, revealed
 from faucet_dagster.connectors.systems.rest.config import RestOptions
 from faucet_dagster.connectors.web.address import origin_of, with_params
 from faucet_dagster.connectors.web.credentials import Credentials
-from faucet_dagster.connectors.web.transport import Answer, Terms, Transport, followed
+from faucet_dagster.connectors.web.tls import Trust
+from faucet_dagster.connectors.web.transport import Answer, HttpSettings, Transport, followed
 from faucet_dagster.core.errors import RunError
+from faucet_dagster.core.paths import expanded
 
 _SUCCESSES = frozenset({200, 203, 204})
 _EARLY_SECONDS = 30
@@ -41,15 +43,16 @@ class Client:
         """`what` completes "cannot ..."."""
 
         def ask(url: str) -> Answer:
-            return self._at_home(url, what) if origin_of(url) == self._origin else self._abroad(url, what)
+            is_own = origin_of(url) == self._origin
+            return self._ask_own_origin(url, what) if is_own else self._ask_other_origin(url, what)
 
         answer = followed(url, what, ask)
         if answer.status not in _SUCCESSES:
             cure = "Check `auth`." if answer.status in (401, 403) else "Check `url`, `params` and `paging`."
-            raise RunError(f"cannot {what}: the server answers {answer.verdict}. {cure}")
+            raise RunError(f"cannot {what}: the server answers {answer.status_text}. {cure}")
         return answer
 
-    def _at_home(self, url: str, what: str) -> Answer:
+    def _ask_own_origin(self, url: str, what: str) -> Answer:
         def ask() -> Answer:
             if self._oauth2 and time.monotonic() >= self._expires:
                 self._renew(self._oauth2)
@@ -62,8 +65,8 @@ class Client:
             return ask()
         return answer
 
-    def _abroad(self, url: str, what: str) -> Answer:
-        """The place is not named, as the server has chosen it."""
+    def _ask_other_origin(self, url: str, what: str) -> Answer:
+        """Sends no credentials. No message names the origin, as the server has chosen it."""
         if origin_of(url) not in set(map(origin_of, self._options.other_hosts)) - {None}:
             raise RunError(
                 f"cannot {what}: the server sends us to another host, port or scheme. Correct `url`, or list that "
@@ -89,7 +92,7 @@ class Client:
             grant = msgspec.json.decode(answer.body, type=_Grant, strict=False)
         if grant is None or (grant.token_type or "bearer").lower() not in _BEARERS:
             raise RunError(
-                f"cannot get an OAuth2 token: the server answers {answer.verdict}, with no bearer token. Check "
+                f"cannot get an OAuth2 token: the server answers {answer.status_text}, with no bearer token. Check "
                 "token_url, the client and the scope, or try client_auth: body.",
                 at=("source", "config", "auth"),
             )
@@ -99,14 +102,14 @@ class Client:
 
 
 def transport_for(options: RestOptions, folder: Path) -> Transport:
-    terms = Terms(
+    trust = Trust.from_environment("`ca_file`")
+    settings = HttpSettings(
         accept="application/json",
         timeout_secs=options.timeout_secs,
         retries=options.retries,
+        trust=Trust(str(folder / expanded(options.ca_file)), "`ca_file`") if options.ca_file else trust,
         max_wait_secs=options.max_wait_secs,
         max_page_mib=options.max_page_mib,
-        trusted=str(folder / Path(options.ca_file).expanduser()) if options.ca_file else None,
-        trust_option="ca_file",
         wait_option="max_wait_secs",
     )
-    return Transport(terms)
+    return Transport(settings)

@@ -32,7 +32,7 @@ def leading_to(link, body):
 class Api:
     """`replies` has, by target or else by path, a function of what was asked or a list whose last one repeats."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.replies, self.asked = {}, []
         answer = self._answer
 
@@ -48,7 +48,10 @@ class Api:
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._server.handle_error = lambda *arguments: None
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.port = self._server.server_port
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
         Thread(target=self._server.serve_forever, args=(0.005,), daemon=True).start()
 
     def close(self):
