@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from faucet_dagster.core.errors import ConfigError as ConfigError, FaucetError as FaucetError
     from faucet_dagster.costs.billing import report_costs as report_costs
     from faucet_dagster.costs.comparison import compare_costs as compare_costs
-    from faucet_dagster.costs.sheet import Spelling as Spelling
     from faucet_dagster.costs.stale import stale_datasets as stale_datasets
     from faucet_dagster.engine.replay.review import EnvelopeFilter as EnvelopeFilter
     from faucet_dagster.engine.report import RunReport as RunReport
@@ -82,7 +81,6 @@ _PUBLIC = {
     "core.errors": ["ConfigError", "FaucetError"],
     "costs.billing": ["report_costs"],
     "costs.comparison": ["compare_costs"],
-    "costs.sheet": ["Spelling"],
     "costs.stale": ["stale_datasets"],
     "engine.report": ["RunReport"],
     "engine.replay.review": ["EnvelopeFilter"],

@@ -1,8 +1,9 @@
 """`faucet-dagster costs`."""
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -11,7 +12,6 @@ from faucet_dagster.cli.streams import EXIT_STOPPED, JsonFlag, complain, example
 
 if TYPE_CHECKING:
     from faucet_dagster.costs.allocation import CostReport
-    from faucet_dagster.costs.sheet import Spelling
 
 costs = typer.Typer(help="Find whose work is on the bill.", no_args_is_help=True)
 commands = typer.Typer()
@@ -28,10 +28,8 @@ DateFormat = Annotated[str | None, typer.Option(help="How the file writes dates,
 _Pair = tuple[str, str] | None
 
 
-def spelling(decimal: _Mark | None, date_format: str | None) -> "Spelling":
-    from faucet_dagster.costs.sheet import Spelling
-
-    return Spelling(None if decimal is None else "." if decimal is _Mark.POINT else ",", date_format)
+def _mark(decimal: _Mark | None) -> Literal[".", ","] | None:
+    return None if decimal is None else "." if decimal is _Mark.POINT else ","
 
 
 @costs.command(epilog=examples("costs report usage.csv --bill 4600 --period 2026-01"))
@@ -49,8 +47,16 @@ def report(
     from faucet_dagster.costs.billing import report_costs
     from faucet_dagster.project.estate import Estate
 
-    told = spelling(decimal, date_format)
-    found = report_costs(Estate.around(), usage, bill, period=period, rate=rate, adjustments=adjustments, spelling=told)
+    found = report_costs(
+        Estate.around(),
+        usage,
+        bill,
+        period=period,
+        rate=rate,
+        adjustments=adjustments,
+        decimal=_mark(decimal),
+        date_format=date_format,
+    )
     if as_json:
         print_json(found.to_dict())
     else:
@@ -76,10 +82,10 @@ def compare(
     from faucet_dagster.costs.comparison import compare_costs, total_of
     from faucet_dagster.project.estate import Estate
 
-    estate, told = Estate.around(), spelling(decimal, date_format)
+    report_of = partial(report_costs, Estate.around(), decimal=_mark(decimal), date_format=date_format, record=False)
     files = [None if name == "-" else name for name in adjustments or "--"]
     reports = [
-        report_costs(estate, usage, bill, period=period, rate=rate, adjustments=file, spelling=told, record=False)
+        report_of(usage, bill, period=period, rate=rate, adjustments=file)
         for usage, bill, period, rate, file in zip(
             (before, after), bills, periods, rates or (None, None), files, strict=True
         )
@@ -126,7 +132,7 @@ def tiers(
         typed_amount(retrieved_gb, "--retrieved-gb"),
         None if recovery_hours is None else typed_amount(recovery_hours, "--recovery-hours"),
     )
-    found = compare_tiers(rate_card, need, spelling(decimal, None))
+    found = compare_tiers(rate_card, need, decimal=_mark(decimal))
     best, rows = found[0].tier if found[0].fast_enough else None, [each.to_dict() for each in found]
     if as_json:
         print_json({"best": best, "tiers": rows})

@@ -82,7 +82,7 @@ def approve(
     from faucet_dagster.erasure.requests import approve_erasure
     from faucet_dagster.project.estate import Estate
 
-    found = approve_erasure(Estate.around(), request, plan=plan, reason=reason, by=by, approve=not reject)
+    found = approve_erasure(Estate.around(), request, plan_id=plan, reason=reason, by=by, approve=not reject)
     if as_json:
         print_json(vars(found))
     else:

@@ -9,10 +9,10 @@ from faucet_dagster.cli.streams import printable
 if TYPE_CHECKING:
     from faucet_dagster.erasure.retention import RetentionReport
     from faucet_dagster.erasure.status import RequestStatus
-    from faucet_dagster.erasure.work import Plan
+    from faucet_dagster.erasure.work import PlannedErasure
 
 
-def print_plan(plan: "Plan") -> None:
+def print_plan(plan: "PlannedErasure") -> None:
     def about(columns: Sequence[str], owner: str | None, detail: str) -> str:
         return "; ".join(filter(None, [", ".join(columns), detail.rstrip("."), owner and f"owner: {owner}"]))
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from faucet_dagster.cli.columns import print_columns
-from faucet_dagster.cli.costs import DateFormat, spelling
+from faucet_dagster.cli.costs import DateFormat
 from faucet_dagster.cli.streams import JsonFlag, complain, examples, print_json, printable
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def stale(
     from faucet_dagster.project.estate import Estate
 
     estate = Estate.around()
-    if reads and (unmatched := import_reads(estate, reads, spelling(None, date_format)).unmatched):
+    if reads and (unmatched := import_reads(estate, reads, date_format=date_format).unmatched):
         some = ", ".join(unmatched[:10]) + (" and more" if len(unmatched) > 10 else "")
         complain("warning", f"{reads} names what is no one dataset that lineage knows: {some}. Add aliases for them.")
     found = stale_datasets(estate, days=days)

@@ -30,7 +30,7 @@ def monitor(
     from faucet_dagster.project.estate import Estate
 
     estate, now = Estate.around(), moment(as_of, "--as-of")
-    found = watch.monitor(estate, as_of=now, datasets=dataset or (), only=only or tuple(Monitor))
+    found = watch.monitor(estate, as_of=now, datasets=dataset or (), only=only or ())
     try:
         estate.ledger.flush()
     except FaucetError as error:

@@ -49,7 +49,7 @@ def scan(
     from faucet_dagster.policy.scanning import scan_stores
     from faucet_dagster.project.estate import Estate
 
-    found = scan_stores(Estate.around(), datasets or (), rows=rows or None)
+    found = scan_stores(Estate.around(), datasets=datasets or (), rows=rows or None)
     if as_json:
         print_json(vars(found))
     else:

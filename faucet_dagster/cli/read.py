@@ -31,7 +31,7 @@ def read(
     from faucet_dagster.project.estate import Estate
 
     estate = Estate.around()
-    with read_dataset(estate, dataset, role=role, region=region, columns=columns or (), limit=limit, who=who) as found:
+    with read_dataset(estate, dataset, role=role, region=region, columns=columns or (), limit=limit, by=who) as found:
         for warning in found.warnings:
             complain("warning", warning)
         if found.unreadable:

@@ -3,16 +3,19 @@
 import os
 import uuid
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
+from typing import Literal
 
 from faucet_dagster.core.errors import ConfigError, nearest
 from faucet_dagster.costs.allocation import CostReport, allocate
 from faucet_dagster.costs.money import spelt, typed_amount
 from faucet_dagster.costs.period import Period
-from faucet_dagster.costs.sheet import Sheet, Spelling
+from faucet_dagster.costs.sheet import Sheet
 from faucet_dagster.costs.tags import Teams
 from faucet_dagster.costs.usage import adjustments_in, usage_in
 from faucet_dagster.ledger.ledger import Ledger
@@ -21,26 +24,32 @@ from faucet_dagster.project.blocks.costs import SHARED_UNALLOCATED
 from faucet_dagster.project.estate import Estate
 
 _WAREHOUSES = ("snowflake", "bigquery")
-_AS_DETECTED = Spelling()
-Figure = str | int | Decimal
 
 
 def report_costs(
     estate: Estate,
     usage: str | os.PathLike[str],
-    bill: Figure,
+    bill: str | int | Decimal,
     *,
     period: str | None = None,
-    rate: Figure | None = None,
+    rate: str | int | Decimal | None = None,
     adjustments: str | os.PathLike[str] | None = None,
-    spelling: Spelling = _AS_DETECTED,
+    decimal: Literal[".", ","] | None = None,
+    date_format: str | None = None,
     record: bool = True,
 ) -> CostReport:
-    """Reconcile a file of usage to the bill. With `record`, the result goes to the ledger."""
+    """Share a bill among the teams by a file of usage, and with `record` keep the result in the ledger. `decimal` and
+    `date_format` are for a file that could be read in two ways. Returns `totals` by team, as decimals that add up to
+    the bill, with `coverage`, `warnings` and `to_dict()`. Raises `ConfigError` for a wrong file or figure, and
+    `FaucetError` if the usage is above the bill.
+    """
     config, amount = estate.config.costs, typed_amount(bill, "--bill")
     days = Period.parse(period, config.timezone) if period else None
-    used = usage_in(Sheet.read(Path(usage), spelling), None if rate is None else typed_amount(rate, "--rate"), days)
-    adjusted = adjustments_in(Sheet.read(Path(adjustments), spelling), days) if adjustments else []
+    read, adjusted = partial(Sheet.read, decimal=decimal, date_format=date_format), []
+    used = usage_in(read(Path(usage)), None if rate is None else typed_amount(rate, "--rate"), days)
+    if adjustments:
+        sheet = read(Path(adjustments))
+        adjusted, used = adjustments_in(sheet, days), replace(used, warnings=[*used.warnings, *sheet.skipped])
     report = allocate(used, adjusted, amount, Teams(estate.config.teams), config, days)
     if record:
         estate.ledger.record(_lines(report))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from typing import NamedTuple, Self
 
 from faucet_dagster.costs.allocation import CostReport
 from faucet_dagster.costs.money import ZERO, exactly, rounded, spelt
@@ -31,7 +32,10 @@ class CostChange:
 
 
 def compare_costs(before: CostReport, after: CostReport) -> dict[str, CostChange]:
-    """The change between two periods, by team. Where the reports have periods, those must match."""
+    """Explain the change between two reports of `report_costs`. Returns by team its `before`, `after` and `change`,
+    which is the sum of `price`, `usage`, `adjustments` and `shared`. Raises `ConfigError` if both have a period, and
+    those overlap or differ in length.
+    """
     if before.period and after.period:
         before.period.refuse_unmatched(after.period)
     with exactly():
@@ -46,15 +50,36 @@ def total_of(changes: dict[str, CostChange]) -> CostChange:
 
 
 def _change(team: str, before: CostReport, after: CostReport) -> CostChange:
-    def both(name: str) -> tuple[Decimal, Decimal]:
-        return getattr(before, name).get(team, ZERO), getattr(after, name).get(team, ZERO)
-
-    (was, now), (spent, spends), (used, uses) = both("totals"), both("usage"), both("credits")
-    if used and uses and Fraction(spent) / Fraction(used) != Fraction(spends) / Fraction(uses):
-        usage = rounded(Fraction(uses - used) * Fraction(spent) / Fraction(used), _PLACES)
-    else:
-        usage = spends - spent
-    adjusted, shared = both("adjustments"), (was, now) if team == SHARED_UNALLOCATED else both("spread")
+    old, new = _Figures.of(team, before), _Figures.of(team, after)
+    usage = spend = new.spend - old.spend
+    if old.credits and new.credits and old.mean_rate != new.mean_rate:
+        usage = rounded(Fraction(new.credits - old.credits) * old.mean_rate, _PLACES)
     return CostChange(
-        was, now, now - was, spends - spent - usage, usage, adjusted[1] - adjusted[0], shared[1] - shared[0]
+        before=old.total,
+        after=new.total,
+        change=new.total - old.total,
+        price=spend - usage,
+        usage=usage,
+        adjustments=new.adjustments - old.adjustments,
+        shared=new.shared - old.shared,
     )
+
+
+class _Figures(NamedTuple):
+    """One team's, in one report."""
+
+    total: Decimal
+    spend: Decimal
+    credits: Decimal
+    adjustments: Decimal
+    shared: Decimal
+
+    @classmethod
+    def of(cls, team: str, report: CostReport) -> Self:
+        shared = report.totals if team == SHARED_UNALLOCATED else report.spread
+        parts = (report.totals, report.usage, report.credits, report.adjustments, shared)
+        return cls._make(amounts.get(team, ZERO) for amounts in parts)
+
+    @property
+    def mean_rate(self) -> Fraction:
+        return Fraction(self.spend) / Fraction(self.credits)

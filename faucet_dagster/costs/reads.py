@@ -9,14 +9,12 @@ from zoneinfo import ZoneInfo
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.core.identity import parse_dataset
 from faucet_dagster.core.lineage import Dataset
-from faucet_dagster.costs.sheet import Sheet, Spelling
+from faucet_dagster.costs.sheet import Sheet
 from faucet_dagster.ledger.ledger import Ledger
 from faucet_dagster.ledger.tables.access import AccessEntry
 from faucet_dagster.ledger.tables.costs import ImportedRead
 from faucet_dagster.lineage.graph.graph import ColumnGraph
 from faucet_dagster.project.estate import Estate
-
-_AS_DETECTED = Spelling()
 
 
 @dataclass(frozen=True)
@@ -27,9 +25,9 @@ class ReadLog:
     unmatched: list[str]
 
 
-def import_reads(estate: Estate, path: str | os.PathLike[str], spelling: Spelling = _AS_DETECTED) -> ReadLog:
+def import_reads(estate: Estate, path: str | os.PathLike[str], *, date_format: str | None = None) -> ReadLog:
     """Take in a log with the columns `dataset` and `read_at`."""
-    sheet, now = Sheet.read(Path(path), spelling), datetime.now(UTC)
+    sheet, now = Sheet.read(Path(path), date_format=date_format), datetime.now(UTC)
     sheet.require("dataset", "read_at")
     last: dict[str, datetime] = {}
     times = sheet.times("read_at", ZoneInfo(estate.config.costs.timezone))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -28,14 +28,6 @@ _SYSTEMS = {".xlsx": "excel", ".xls": "excel", ".json": "json", ".jsonl": "jsonl
 
 
 @dataclass(frozen=True)
-class Spelling:
-    """For a file whose numbers or dates could be read in two ways."""
-
-    decimal: Literal[".", ","] | None = None
-    date_format: str | None = None
-
-
-@dataclass(frozen=True)
 class Sheet:
     """A column is asked for in snake case, however the file spells it. `skipped` tells of rows of totals."""
 
@@ -45,7 +37,8 @@ class Sheet:
     skipped: Sequence[str]
 
     @classmethod
-    def read(cls, path: Path, spelling: Spelling) -> "Sheet":
+    def read(cls, path: Path, *, decimal: Literal[".", ","] | None = None, date_format: str | None = None) -> Self:
+        """`decimal` and `date_format` are for a file whose numbers or dates could be read in two ways."""
         suffix = Path(path.name.lower().removesuffix(".gz")).suffix
         system = "parquet" if suffix == ".parquet" else _SYSTEMS.get(suffix, "csv")
         source = config_class(system, "source")(path=path.name).source(path.absolute().parent)
@@ -59,8 +52,9 @@ class Sheet:
                     skipped.append(_NOT_DATA.sub(", and was left out.", record.message))
                 if (count := count + len(batch)) > MAX_ROWS:
                     raise RunError(f"{path} has over {MAX_ROWS:,} rows. Sum them by day in the export.")
-                told = {key: value for key, value in vars(spelling).items() if value}
-                batches.append(replace(batch, unreadable=(), hints=replace(batch.hints, **told)))
+                hints = batch.hints
+                hints = replace(hints, decimal=decimal or hints.decimal, date_format=date_format or hints.date_format)
+                batches.append(replace(batch, unreadable=(), hints=hints))
                 shown += batch.rows.schema.names
         names: dict[str, str] = {}
         for name in shown:
@@ -101,8 +95,8 @@ class Sheet:
     def times(self, name: str, zone: tzinfo) -> list[datetime]:
         """A time with no offset of its own, and a date's midnight, are in the `zone`."""
         values = self._values(name, "timestamp", "it is not a time like the others. Write 2026-01-31 23:59:00+00:00.")
-        for row in (row for row, value in enumerate(values) if value is None):
-            raise self.error(row, name, "it is empty. Fill it in, or remove the row.")
+        if None in values:
+            raise self.error(values.index(None), name, "it is empty. Fill it in, or remove the row.")
         # One with an offset has been turned to UTC.
         zones = (UTC if _OFFSET.search(text) else zone for text in self.texts(name))
         return [value.replace(tzinfo=own).astimezone(UTC) for value, own in zip(values, zones, strict=True)]

@@ -11,10 +11,12 @@ from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.lineage.graph.graph import ColumnGraph
 from faucet_dagster.project.estate import Estate
 
+_MOST_READERS = 5
+
 
 @dataclass(frozen=True)
 class StaleDataset:
-    """`consumers` read it directly. `read_below` are those downstream, at any depth, that were read lately."""
+    """`consumers` read it directly. `read_below` are the nearest five downstream that were read lately."""
 
     dataset: str
     last_read_at: datetime | None
@@ -26,9 +28,12 @@ class StaleDataset:
     deprecation: Stage | None
 
 
-def stale_datasets(estate: Estate, *, days: int | None = None, now: datetime | None = None) -> list[StaleDataset]:
-    """The datasets never read, or not for `days`. First come those that nothing in use depends on, dearest first."""
-    now, graph = now or datetime.now(UTC), estate.graph()
+def stale_datasets(estate: Estate, *, days: int | None = None, as_of: datetime | None = None) -> list[StaleDataset]:
+    """List the datasets that were never read, or not in the `days` before `as_of` (UTC, unless it has a zone). Returns
+    for each its `last_read_at`, `owner`, `cost`, `consumers`, `read_below`, `holds` and `deprecation`. First come those
+    that nothing in use depends on, the dearest first.
+    """
+    now, graph = as_of.replace(tzinfo=as_of.tzinfo or UTC) if as_of else datetime.now(UTC), estate.graph()
     since = now - timedelta(days=estate.config.lifecycle.stale_after_days if days is None else days)
     reads, keeping = last_reads(estate.ledger, graph), Keeping(estate, graph)
     lately = {node for node, time in reads.items() if time >= since}
@@ -60,12 +65,12 @@ def _is_ours_to_keep(graph: ColumnGraph, node: int) -> bool:
     return not graph.nodes[node].is_quarantine and (not is_input or graph.nodes[node].declared is not None)
 
 
-def _nearest_readers(graph: ColumnGraph, lately: set[int], most: int = 5) -> dict[int, list[int]]:
+def _nearest_readers(graph: ColumnGraph, lately: set[int]) -> dict[int, list[int]]:
     found: dict[int, list[int]] = {}
     queue = [(node, node) for node in sorted(lately)]
     for node, reader in queue:
         for source in (source for step in graph.makers[node] for source in step.sources):
-            if len(known := found.setdefault(source, [])) < most and reader not in known:
+            if len(known := found.setdefault(source, [])) < _MOST_READERS and reader not in known:
                 known.append(reader)
                 queue.append((source, reader))
     return found

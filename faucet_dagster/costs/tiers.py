@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.costs.money import ZERO, exactly, rounded, spelt
-from faucet_dagster.costs.sheet import Sheet, Spelling
+from faucet_dagster.costs.sheet import Sheet
 
 DAYS_IN_MONTH = 30
 _COLUMNS = ("storage_per_gb_month", "retrieval_per_gb", "minimum_days", "recovery_hours")
-_AS_DETECTED = Spelling()
 
 
 @dataclass(frozen=True)
@@ -44,16 +43,17 @@ class TierCost:
 
 
 def compare_tiers(
-    rate_card: str | os.PathLike[str], need: StorageNeed, spelling: Spelling = _AS_DETECTED
+    rate_card: str | os.PathLike[str], need: StorageNeed, *, decimal: Literal[".", ","] | None = None
 ) -> list[TierCost]:
     """Those that are fast enough come first, and the cheapest of them before all."""
-    sheet = Sheet.read(Path(rate_card), spelling)
+    sheet = Sheet.read(Path(rate_card), decimal=decimal)
     sheet.require("tier", *_COLUMNS)
     names = sheet.texts("tier")
     if not names:
         raise ConfigError(f"{sheet.path} lists no tier. Add a row for each.")
-    for row in (row for row, name in enumerate(names) if not name or name.lower() in map(str.lower, names[:row])):
-        raise sheet.error(row, "tier", "it is empty, or an earlier row has it too. Name each tier once.")
+    for row, name in enumerate(names):
+        if not name or name.lower() in map(str.lower, names[:row]):
+            raise sheet.error(row, "tier", "it is empty, or an earlier row has it too. Name each tier once.")
     rates = zip(names, *map(sheet.numbers, _COLUMNS), sheet.numbers("transition_per_gb", default=ZERO), strict=True)
     return sorted((_cost(need, *each) for each in rates), key=lambda cost: (not cost.fast_enough, cost.total))
 

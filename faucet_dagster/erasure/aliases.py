@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from faucet_dagster.connectors.protocol import Source
 from faucet_dagster.core.attribution import WorkTag, tagged
-from faucet_dagster.core.errors import as_faucet_error
 from faucet_dagster.erasure.forms import Forms
+from faucet_dagster.erasure.mentions import failure_message, without_mentions
 from faucet_dagster.erasure.reach import Reach
 from faucet_dagster.erasure.searches import Search, is_of_one_person, read_texts, search_of
 from faucet_dagster.guardrails.suppress.cells import Texts
@@ -113,7 +113,7 @@ class _Resolution:
                     for _, texts in read_texts(source, table.search.fields) if (source := table.source()) else ():
                         rows.update(self._rows_in(table.search, texts, people))
             except Exception as error:
-                self._unread[table.name] = as_faucet_error(error).message
+                self._unread[table.name] = failure_message(error)
         return rows
 
     def _rows_in(self, search: Search, texts: Texts, people: People) -> Iterator[_Row]:
@@ -132,12 +132,13 @@ class _Resolution:
 
     def _doubts(self) -> tuple[str, ...]:
         shared = sorted({kind for kind, _ in self._refused - self._among(self._known, self._refused)})
+        unread = {name: without_mentions(self._forms.key, self._known, why) for name, why in self._unread.items()}
         return (
             *(
                 f"a value of {kind} is also someone else's, so rows that have no other identifier stay"
                 for kind in shared
             ),
-            *(f"{name} could not be searched for aliases: {why}" for name, why in sorted(self._unread.items())),
+            *(f"{name} could not be searched for aliases: {why}" for name, why in sorted(unread.items())),
         )
 
 

@@ -1,25 +1,24 @@
 """Opens a request, and records what people decide on it."""
 
 import secrets
-import uuid
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
+from uuid import UUID, uuid4
 
 import pyarrow as pa
 
+from faucet_dagster.core.config import as_list
 from faucet_dagster.core.errors import ConfigError, RunError, nearest, suggestion
 from faucet_dagster.core.names import fold
 from faucet_dagster.erasure.aliases import resolve
 from faucet_dagster.erasure.atlas import Atlas
 from faucet_dagster.erasure.forms import Forms
+from faucet_dagster.erasure.mentions import refuse_mentions
 from faucet_dagster.erasure.places.place import Action
 from faucet_dagster.erasure.reach import Reach
 from faucet_dagster.erasure.recording import record
-from faucet_dagster.erasure.status import RequestStatus, Status, case_of, planned_places, proposal_of
+from faucet_dagster.erasure.status import Case, RequestStatus, Status, case_of, planned_places, proposal_of
 from faucet_dagster.guardrails.masking.actions import fingerprint
-from faucet_dagster.guardrails.suppress.cells import Identifier
-from faucet_dagster.guardrails.suppress.people import People, kinds_in
 from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.ledger.tables.erasure import ErasureRequest
 from faucet_dagster.project.approvals import current_user, decide
@@ -29,17 +28,21 @@ from faucet_dagster.project.suppression.erased_list import erasure_key, refuse_o
 
 ACKNOWLEDGED = "erasure-place"
 MOST_CHARACTERS = 1000
+_Value = str | int | UUID
 
 
 def open_erasure(
     estate: Estate,
-    identifiers: Mapping[str, str | int | Sequence[str | int]],
+    identifiers: Mapping[str, str | int | UUID | Collection[str | int | UUID]],
     *,
     ground: str,
     verified_by: str,
     by: str | None = None,
 ) -> RequestStatus:
-    """Open a request to erase the person with those identifiers, given by kind. Only their digests are kept."""
+    """Open a request to erase the person with those identifiers, as `{"email": "ann@example.com"}`. Only digests of
+    them are kept. Returns the request's status, with its `request_id`. Raises `ConfigError` for an unknown kind, a
+    placeholder or a text that names the person, and `FaucetError` if the identifiers are those of several people.
+    """
     by, key = (by or current_user()).strip(), erasure_key(estate)
     if not (ground.strip() and verified_by.strip() and by):
         raise ConfigError(
@@ -53,12 +56,13 @@ def open_erasure(
     if not (digests := set().union(*given)):
         raise ConfigError("name the person by at least one identifier, as KIND=VALUE.")
     resolved = resolve(reach, forms, digests)
-    for kind in resolved.ambiguous:
+    if resolved.ambiguous:
+        kind = resolved.ambiguous[0]
         raise RunError(
             f"those identifiers are found with several values of {kind}, so they are not one person's alone. Open the "
             f"request by {kind} only, or give every {kind} that is this person's."
         )
-    _refuse_naming(key, resolved.digests, [ground, verified_by, by])
+    refuse_mentions(key, resolved.digests, [ground, verified_by, by])
     request = ErasureRequest(
         request_id=f"er-{secrets.token_hex(5)}",
         ground=ground.strip(),
@@ -75,33 +79,39 @@ def open_erasure(
 
 
 def approve_erasure(
-    estate: Estate, request_id: str, *, plan: str, reason: str, by: str | None = None, approve: bool = True
+    estate: Estate, request_id: str, *, plan_id: str, reason: str, approve: bool = True, by: str | None = None
 ) -> RequestStatus:
-    """Approve or reject the request's last plan, which is named so that nobody decides on one they have not seen."""
+    """Approve the request's last plan, or with `approve=False` reject it. Returns the request's status. Raises
+    `FaucetError` if `plan_id` is not that plan's, or if `by` is no approver or opened the request.
+    """
     case = case_of(estate, request_id)
     if case.plan is None:
         raise RunError(f"there is no plan to decide on. Make one with: faucet-dagster erase plan {case.id}")
-    if plan.strip() != case.plan.plan_id:
+    if plan_id.strip() != case.plan.plan_id:
         raise RunError(f"that is not the request's last plan. See it with: faucet-dagster erase plan {case.id}")
-    _refuse_naming_if_known(estate, case.digests, [reason])
+    _refuse_mentions_if_keyed(estate, case, reason)
     decide(estate, proposal_of(case.request, case.plan), approve=approve, by=by, reason=reason)
     record(estate, [])
     return case_of(estate, case.id).status
 
 
 def acknowledge_erasure(
-    estate: Estate, request_id: str, places: Collection[str], *, reason: str, by: str | None = None
+    estate: Estate, request_id: str, places: str | Collection[str], *, reason: str, by: str | None = None
 ) -> None:
-    """Give an owner's word for places that cannot be checked from here. The next verification takes it."""
+    """Vouch for places that cannot be read from here, as their owner or an approver. The next `verify_erasure` or
+    `run_erasure` counts them as settled. Raises `FaucetError`, and records nothing, if a place is not in the plan, is
+    checked by reading, or is not one that `by` answers for.
+    """
     case, by = case_of(estate, request_id), (by or current_user()).strip()
     if case.plan is None:
         raise RunError(f"there is no plan yet. Make one with: faucet-dagster erase plan {case.id}")
     if not reason.strip():
         raise ConfigError("an acknowledgement needs its reason. Say with --reason what was done, or why nothing is.")
-    _refuse_naming_if_known(estate, case.digests, [reason])
+    _refuse_mentions_if_keyed(estate, case, reason)
     planned = {each.place: each for each in planned_places(case.plan)}
     unchecked = {each.place for each in case.status.places if each.status in (Status.UNCHECKED, Status.ACKNOWLEDGED)}
-    for name in places:
+    names: Collection[str] = as_list(places)
+    for name in names:
         if name not in planned:
             raise ConfigError(f"the plan has no such place. {suggestion(name, planned) or 'See its list.'}")
         place = planned[name]
@@ -111,17 +121,19 @@ def acknowledge_erasure(
         if fold(by) not in map(fold, [*estate.config.approvers, *filter(None, [place.owner])]):
             whose = f"its owner, {place.owner}, or " if place.owner else ""
             raise RunError(f"'{by}' cannot answer for {name}. Ask {whose}an approver.")
-    shared = {"action": "acknowledge", "topic": ACKNOWLEDGED, "subject": case.id, "decided_by": by}
     entries = [
         AuditEntry(
-            **shared,  # type: ignore[arg-type]
-            entry_id=str(uuid.uuid4()),
+            entry_id=str(uuid4()),
+            action="acknowledge",
+            topic=ACKNOWLEDGED,
+            subject=case.id,
+            decided_by=by,
             reason=reason.strip(),
             decided_at=datetime.now(UTC),
             evidence=planned[name].scope,
             details=name,
         )
-        for name in places
+        for name in names
     ]
     record(estate, entries)
 
@@ -133,11 +145,11 @@ def forms_of(reach: Reach, key: str) -> Forms:
     return Forms(key, reach.atlas.estate.config.erasure, pipelines)
 
 
-def _checked(estate: Estate, forms: Forms, kind: str, values: str | int | Sequence[str | int]) -> list[str]:
+def _checked(estate: Estate, forms: Forms, kind: str, values: _Value | Collection[_Value]) -> list[str]:
     """An unknown kind is not repeated, as it may be the identifier itself."""
     if kind not in (kinds := declared_kinds(estate)):
         raise ConfigError(f"no dataset's `subject` has that kind of identifier. {nearest(kind, kinds)}")
-    texts = [str(values)] if isinstance(values, str | int) else list(map(str, values))
+    texts = list(map(str, values)) if isinstance(values, Collection) and not isinstance(values, str) else [str(values)]
     if any(len(text) > MOST_CHARACTERS or not text.isprintable() for text in map(str.strip, texts)):
         raise ConfigError(f"that {kind} is no line of text of up to {MOST_CHARACTERS:,} characters. Check it.")
     if forms.name_nobody(pa.array(texts, pa.string())).any():
@@ -152,15 +164,10 @@ def _refuse_unknown_kinds(estate: Estate) -> None:
             raise estate.error(("erasure", option), f"no dataset's `subject` has '{kind}'. {nearest(kind, kinds)}")
 
 
-def _refuse_naming(key: str, digests: Collection[str], texts: Iterable[str]) -> None:
-    if People(key, digests).named_in(list(texts), [Identifier(kind, kind) for kind in kinds_in(digests)]).any():
-        raise ConfigError("that text names the person, and the ledger would keep it. Refer to a ticket instead.")
-
-
-def _refuse_naming_if_known(estate: Estate, digests: Collection[str], texts: Iterable[str]) -> None:
-    """Whoever decides need not have the key."""
-    key = None
-    with suppress(ConfigError):
+def _refuse_mentions_if_keyed(estate: Estate, case: Case, reason: str) -> None:
+    """Whoever decides need not have the key, and the reason then goes unchecked."""
+    try:
         key = erasure_key(estate)
-    if key is not None:
-        _refuse_naming(key, digests, texts)
+    except ConfigError:
+        return
+    refuse_mentions(key, case.digests, [reason])

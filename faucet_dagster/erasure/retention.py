@@ -1,17 +1,18 @@
 """Deletes rows that are past their dataset's retention: first as a plan, and then exactly as planned."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from enum import StrEnum
 
 from faucet_dagster.connectors.removers import remover_of
 from faucet_dagster.connectors.removing.removal import History, Removal
 from faucet_dagster.core.attribution import WorkTag, tagged
-from faucet_dagster.core.errors import ConfigError, RunError, as_faucet_error, missing_column
+from faucet_dagster.core.errors import ConfigError, RunError, missing_column
 from faucet_dagster.core.identity import full_name
 from faucet_dagster.erasure.ages import older_than
 from faucet_dagster.erasure.holds import why_held
+from faucet_dagster.erasure.mentions import failure_message
 from faucet_dagster.erasure.recording import record, short_digest
 from faucet_dagster.erasure.searches import read_texts
 from faucet_dagster.erasure.turns import telling_readers, turn
@@ -25,7 +26,12 @@ from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.runs.attributing import store_tag
 from faucet_dagster.project.stores import DataStore, Role, stores_of
 
-DUE, HELD, DELETED, FAILED = "due", "held", "deleted", "failed"
+
+class ExpiryStatus(StrEnum):
+    DUE = "due"
+    HELD = "held"
+    DELETED = "deleted"
+    FAILED = "failed"
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,7 @@ class Expiry:
     """`rows` are those from before `cutoff`: due, held, or deleted. It is None if they could not be counted."""
 
     dataset: str
-    status: str
+    status: ExpiryStatus
     cutoff: datetime
     rows: int | None
     detail: str = ""
@@ -41,23 +47,31 @@ class Expiry:
 
 @dataclass(frozen=True)
 class RetentionReport:
+    """What a plan found, or what applying it did, in each dataset that has a `delete_after`."""
+
     plan_id: str
     datasets: Sequence[Expiry]
 
     @property
     def succeeded(self) -> bool:
-        return all(each.status != FAILED for each in self.datasets)
+        return all(each.status != ExpiryStatus.FAILED for each in self.datasets)
 
 
 def plan_retention(estate: Estate, *, by: str | None = None) -> RetentionReport:
-    """Count the rows that are older than each dataset's `delete_after`. It deletes nothing."""
+    """Count the rows that are older than each dataset's `delete_after`, and record that as a plan. It deletes nothing.
+    Returns the `plan_id`, and for each of `datasets` its `status`, `cutoff` and `rows`. One that cannot be read is
+    `failed`. Raises `ConfigError` for a `retention` on a quarantine, or on a dataset that is out of reach.
+    """
     rules, now = _rules(estate), datetime.now(UTC)
     found = [rule.look(now - rule.retention.delete_after) for rule in rules.values() if rule.retention.delete_after]
     return _recorded(estate, RetentionReport(short_digest(now, found), found), "plan", rules, by)
 
 
 def apply_retention(estate: Estate, plan_id: str, *, purge: bool = False, by: str | None = None) -> RetentionReport:
-    """Delete what that plan found due, by its cutoffs. A hold that was placed since counts too."""
+    """Delete what that plan found due, by its cutoffs, except where a hold is in force. Returns a report like the
+    plan's, which says if it `succeeded`. Raises `ConfigError` for an unknown plan, and `FaucetError` if a rule has
+    changed since.
+    """
     planned = estate.ledger.rows(RetentionResult, {"plan_id": [plan_id.strip()], "step": ["plan"]})
     if not planned:
         raise ConfigError(f"there is no plan '{plan_id}'. Make one with: faucet-dagster retention plan")
@@ -66,11 +80,14 @@ def apply_retention(estate: Estate, plan_id: str, *, purge: bool = False, by: st
         raise RunError(
             f"the retention of {row.dataset} has changed since that plan, so nothing was deleted. Plan again."
         )
-    done = {row.dataset: Expiry(row.dataset, row.status, row.cutoff, row.row_count, row.detail) for row in planned}
-    waiting = [name for name, expiry in done.items() if expiry.status == DUE]
+    done = {
+        row.dataset: Expiry(row.dataset, ExpiryStatus(row.status), row.cutoff, row.row_count, row.detail)
+        for row in planned
+    }
+    waiting = [name for name, expiry in done.items() if expiry.status == ExpiryStatus.DUE]
     while waiting:  # One may fail only because another's rows refer to its own.
         done |= {name: rules[name].apply(done[name].cutoff, purge=purge) for name in waiting}
-        failed = [name for name in waiting if done[name].status == FAILED]
+        failed = [name for name in waiting if done[name].status == ExpiryStatus.FAILED]
         waiting = failed if len(failed) < len(waiting) else []
     return _recorded(estate, RetentionReport(plan_id.strip(), list(done.values())), "apply", rules, by)
 
@@ -91,13 +108,17 @@ class _Rule:
         held = why_held(self.store.declared)
         try:
             with tagged(self.tag):
-                counts = self._counts(cutoff)
+                old, undated = self._count(cutoff)
         except Exception as error:
-            return Expiry(self.name, HELD if held else FAILED, cutoff, None, held or as_faucet_error(error).message)
-        undated = (
-            f"rows that stay, as they have no ISO date or time: {counts['undated']:,}" if counts["undated"] else ""
-        )
-        return Expiry(self.name, HELD if held else DUE, cutoff, counts["old"], held or undated)
+            return Expiry(
+                self.name,
+                ExpiryStatus.HELD if held else ExpiryStatus.FAILED,
+                cutoff,
+                None,
+                held or failure_message(error),
+            )
+        note = f"rows that stay, as they have no ISO date or time: {undated:,}" if undated else ""
+        return Expiry(self.name, ExpiryStatus.HELD if held else ExpiryStatus.DUE, cutoff, old, held or note)
 
     def apply(self, cutoff: datetime, *, purge: bool) -> Expiry:
         if why_held(self.store.declared):
@@ -105,11 +126,15 @@ class _Rule:
         try:
             count, note = self._delete(cutoff, purge=purge)
         except Exception as error:
-            return Expiry(self.name, FAILED, cutoff, None, as_faucet_error(error).message)
+            return Expiry(self.name, ExpiryStatus.FAILED, cutoff, None, failure_message(error))
         left = self.look(cutoff)
         if left.rows != 0:
-            return replace(left, status=FAILED, detail=left.detail if left.rows is None else "old rows are still there")
-        return Expiry(self.name, DELETED, cutoff, count, "; ".join(filter(None, [left.detail, note])))
+            return replace(
+                left,
+                status=ExpiryStatus.FAILED,
+                detail=left.detail if left.rows is None else "old rows are still there",
+            )
+        return Expiry(self.name, ExpiryStatus.DELETED, cutoff, count, "; ".join(filter(None, [left.detail, note])))
 
     def _delete(self, cutoff: datetime, *, purge: bool) -> tuple[int, str]:
         column = self.retention.column
@@ -130,15 +155,17 @@ class _Rule:
             is_kept = isinstance(remover, History) and count and not purge
             return count, "old snapshots have them, until they expire or --purge" if is_kept else ""
 
-    def _counts(self, cutoff: datetime) -> Counter[str]:
-        counts, column, names = Counter[str](), self.retention.column, set[str]()
+    def _count(self, cutoff: datetime) -> tuple[int, int]:
+        """The rows from before the cutoff, and those with no date."""
+        old = undated = 0
+        column, names = self.retention.column, set[str]()
         for batch, texts in read_texts(source, [column]) if (source := self.store.source()) else ():
-            old, undated = older_than(cutoff, texts, column, batch.rows.num_rows)
-            counts.update(old=int(old.sum()), undated=int(undated.sum()))
+            is_old, is_undated = older_than(cutoff, texts, column, batch.rows.num_rows)
+            old, undated = old + int(is_old.sum()), undated + int(is_undated.sum())
             names |= set(batch.rows.schema.names)
         if names and not is_among(column, names):
             raise missing_column(column, names)
-        return counts
+        return old, undated
 
 
 def _rules(estate: Estate) -> dict[str, _Rule]:
@@ -169,7 +196,7 @@ def _recorded(
             dataset=each.dataset,
             rule=rules[each.dataset].digest,
             cutoff=each.cutoff,
-            status=each.status,
+            status=each.status.value,
             row_count=each.rows,
             detail=each.detail,
             recorded_by=by or current_user(),

@@ -128,6 +128,20 @@ class Case:
             places=places,
         )
 
+    def last_found(self, place: str | None = None) -> datetime | None:
+        """When a verification last found rows that should be gone: in that place, or with None in any."""
+        left = (each for each in self.results if each.status in (Status.REMAINS, Status.FAILED) and each.row_count)
+        return max((each.recorded_at for each in left if place in (None, each.place)), default=None)
+
+    def gone_since(self, now: datetime) -> datetime | None:
+        """The latest time at which a store may still have had the person. None until the erasure has begun."""
+        times = [each.recorded_at for each in self.results if each.status == Status.ERASED and each.row_count]
+        times += (each.recorded_at for each in self.suppressions[:1])
+        if found_at := self.last_found():  # Someone else removes those, at a time that only the next look bounds.
+            later = (each for each in self.results if each.step == "verify" and each.recorded_at > found_at)
+            times.append(min((each.recorded_at for each in later), default=now))
+        return max(times, default=None)
+
     def _places(self, results: Sequence[ErasureResult]) -> tuple[PlaceStatus, ...]:
         """A verification tells of every place that there is by then, so nothing before the last one counts."""
         erased: dict[str, int] = defaultdict(int)
@@ -145,7 +159,9 @@ class Case:
 
 
 def erasure_requests(estate: Estate) -> list[RequestStatus]:
-    """Every request, oldest first, with the status of each of its places."""
+    """Returns the status of every request, oldest first: its `state`, who decided what, and its `places`, each with a
+    `status` and counts. It reads only the ledger, and needs no key.
+    """
     return [case.status for case in _cases(estate, None)]
 
 

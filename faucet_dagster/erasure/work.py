@@ -7,9 +7,10 @@ from datetime import UTC, datetime
 import msgspec
 
 from faucet_dagster.core.attribution import tagged
-from faucet_dagster.core.errors import RunError, as_faucet_error
+from faucet_dagster.core.errors import RunError
 from faucet_dagster.erasure.aliases import resolve
 from faucet_dagster.erasure.atlas import Atlas
+from faucet_dagster.erasure.mentions import failure_message, refuse_mentions, without_mentions
 from faucet_dagster.erasure.places.listing import SAMPLES, places_of
 from faucet_dagster.erasure.places.place import Action, Finding, Place, Quest
 from faucet_dagster.erasure.reach import Reach
@@ -25,17 +26,23 @@ from faucet_dagster.project.suppression.erased_list import erasure_key, refuse_o
 
 
 @dataclass(frozen=True)
-class Plan:
+class PlannedErasure:
+    """What an erasure would do in each of its `places`, and whether that is `approved`."""
+
     request_id: str
     plan_id: str
     approved: bool
     places: Sequence[PlannedPlace]
 
 
-def plan_erasure(estate: Estate, request_id: str, *, by: str | None = None) -> Plan:
-    """List every place that the person may be in, with their rows there. It changes no store."""
+def plan_erasure(estate: Estate, request_id: str, *, by: str | None = None) -> PlannedErasure:
+    """List every place that the person may be in, and record that as the request's plan. It changes no store. Returns
+    the `plan_id` to approve, and the `places`, each with its `action` and the person's `rows`. Raises `ConfigError` for
+    an unknown request, or a missing key.
+    """
     work = _Work(estate, request_id)
-    case, old = work.case, work.case.plan
+    case, old, by = work.case, work.case.plan, (by or current_user()).strip()
+    refuse_mentions(work.key, case.digests, [by])
     resolved = resolve(work.reach, forms_of(work.reach, work.key), case.digests)
     # Once rows are gone the counts differ, which is no reason to ask for approval again.
     has_begun = old is not None and any(each.recorded_at >= old.planned_at for each in case.results)
@@ -46,7 +53,7 @@ def plan_erasure(estate: Estate, request_id: str, *, by: str | None = None) -> P
             request_id=case.id,
             plan_id=short_digest(scope, [(each.place, each.rows) for each in shown]),
             scope=scope,
-            planned_by=by or current_user(),
+            planned_by=by,
             planned_at=datetime.now(UTC),
             digests=resolved.digests,
             doubts=resolved.doubts,
@@ -56,25 +63,30 @@ def plan_erasure(estate: Estate, request_id: str, *, by: str | None = None) -> P
             record(estate, [new])
             case = case_of(estate, case.id)
     assert case.plan is not None
-    return Plan(case.id, case.plan.plan_id, case.status.approved_by is not None, planned_places(case.plan))
+    return PlannedErasure(case.id, case.plan.plan_id, case.status.approved_by is not None, planned_places(case.plan))
 
 
 def run_erasure(
-    estate: Estate, request_id: str, *, purge: bool = False, on_place: Callable[[str], None] = lambda place: None
+    estate: Estate, request_id: str, *, purge: bool = False, on_place: Callable[[str], None] | None = None
 ) -> RequestStatus:
-    """Carry out the approved plan, and verify it. Call it again after a kill, or when a backup was restored."""
+    """Carry out the approved plan, and verify it. It is safe to call again, as after a kill or a restored backup.
+    `on_place` is given the name of each place that is done. Returns the request's status: a place that fails raises
+    nothing, so see if its `state` is `"closed"`. Raises `FaucetError` if the plan is not approved, or out of date.
+    """
     work = _Work(estate, request_id)
     places = work.approved_places()
     work.suppress()
     failures = work.erase(places, on_place)
     if purge or estate.config.erasure.purge:
-        failures = _purged(places) | failures
+        failures = _purge(places) | failures
     work.case = case_of(estate, request_id)
     return work.verify(failures)
 
 
 def verify_erasure(estate: Estate, request_id: str) -> RequestStatus:
-    """Read every place again. The request is closed if all are settled, and open again if one is not."""
+    """Read every place again. Returns the request's status, whose `state` is `"closed"` only if all are settled.
+    Raises `FaucetError` if the erasure has not been run yet.
+    """
     work = _Work(estate, request_id)
     if not work.case.suppressions:
         raise RunError(f"nothing was erased yet. Start with: faucet-dagster erase run {work.case.id}")
@@ -91,10 +103,8 @@ class _Work:
         self.reach = Reach(Atlas(estate))
 
     def places(self, digests: tuple[str, ...], doubts: Sequence[str]) -> list[Place]:
-        case = self.case
-        removals = (each.recorded_at for each in case.results if each.status == Status.ERASED and each.row_count)
-        erased_at = max([*removals, *(each.recorded_at for each in case.suppressions[:1])], default=None)
-        quest = Quest(self.reach, self.key, digests, case.request.masked_under, datetime.now(UTC), erased_at)
+        case, now = self.case, datetime.now(UTC)
+        quest = Quest(self.reach, self.key, digests, case.request.masked_under, now, case.gone_since(now))
         counted = any(each.place == SAMPLES and each.rows for each in planned_places(case.plan)) if case.plan else False
         is_done = any(each.place == SAMPLES and each.status == Status.ERASED for each in case.results)
         return places_of(quest, doubts, had_samples=counted and not is_done)
@@ -131,16 +141,15 @@ class _Work:
             self._estate.ledger.record([row])
         update_list(self._estate)
 
-    def erase(self, places: Sequence[Place], on_place: Callable[[str], None]) -> dict[str, str]:
-        """Gives why each place failed that did. One may fail only because another's rows refer to its own."""
+    def erase(self, places: Sequence[Place], on_place: Callable[[str], None] | None) -> dict[str, str]:
+        """Returns the failures by place. They are tried again while any succeeds, as a foreign key may be the cause."""
         while True:
             failures: dict[str, str] = {}
             for place in places:
-                count, failure = _tried(place, place.erase)
-                failures |= failure
-                if count is not None:
+                if (count := _attempt(place, place.erase, failures)) is not None:
                     self._estate.ledger.record([self._result("erase", place, Finding(Status.ERASED, count))])
-                    on_place(place.name)
+                    if on_place:
+                        on_place(place.name)
             if len(failures) in (0, len(places)):
                 return failures
             places = [place for place in places if place.name in failures]
@@ -148,12 +157,13 @@ class _Work:
     def verify(self, failures: dict[str, str]) -> RequestStatus:
         case, estate = self.case, self._estate
         entries = estate.ledger.rows(AuditEntry, {"topic": [ACKNOWLEDGED], "subject": [case.id]})
-        words = {entry.evidence: entry for entry in entries}
+        acknowledgements = {entry.evidence: entry for entry in entries}
         findings = []
         for place in self.places(case.digests, case.plan.doubts if case.plan else ()):
-            found, word = _look(place), words.get(short_digest(place.scope))
-            if found.yields and word:
-                found = Finding(Status.ACKNOWLEDGED, found.rows, f"{word.decided_by}: {word.reason}")
+            found, entry = _look(place), acknowledgements.get(short_digest(place.scope))
+            found_at = case.last_found(place.name)  # Rows that were read since then disprove it.
+            if found.yields and entry and not (found_at and found_at > entry.decided_at):
+                found = Finding(Status.ACKNOWLEDGED, found.rows, f"{entry.decided_by}: {entry.reason}")
             elif place.name in failures and not found.yields:
                 found = Finding(Status.FAILED, found.rows, failures[place.name])
             findings.append((place, found))
@@ -173,25 +183,28 @@ class _Work:
         )
 
 
-def _purged(places: Sequence[Place]) -> dict[str, str]:
-    """Gives why each place failed that did."""
+def _purge(places: Sequence[Place]) -> dict[str, str]:
+    """Returns the failures by place."""
     failures: dict[str, str] = {}
     done = set()
     for place in places:
-        if place.purged_with not in done:
-            has_purged, failure = _tried(place, place.purge)
-            failures |= failure
-            done |= {place.purged_with} if has_purged else set()
+        if place.purged_with not in done and _attempt(place, place.purge, failures):
+            done.add(place.purged_with)
     return failures
 
 
-def _tried(place: Place, work: Callable[[], int | None]) -> tuple[int | None, dict[str, str]]:
-    """One place that fails does not keep the person in the others."""
+def _attempt(place: Place, work: Callable[[], int | None], failures: dict[str, str]) -> int | None:
+    """An error is added to `failures`, so that one place does not keep the person in the others."""
     try:
         with tagged(place.tag):
-            return work(), {}
+            return work()
     except Exception as error:
-        return None, {place.name: as_faucet_error(error).message}
+        failures[place.name] = _why(place, error)
+        return None
+
+
+def _why(place: Place, error: Exception) -> str:
+    return without_mentions(place.quest.key, place.quest.digests, failure_message(error))
 
 
 def _look(place: Place) -> Finding:
@@ -199,7 +212,7 @@ def _look(place: Place) -> Finding:
         with tagged(place.tag):
             return place.look()
     except Exception as error:
-        return Finding(Status.UNCHECKED, detail=as_faucet_error(error).message, yields=True)
+        return Finding(Status.UNCHECKED, detail=_why(place, error), yields=True)
 
 
 def _planned(place: Place) -> PlannedPlace:

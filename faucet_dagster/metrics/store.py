@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from faucet_dagster.core.errors import RunError, os_failure
+from faucet_dagster.core.errors import RunError, os_failure, written_later
 from faucet_dagster.metrics.catalog import Metric, Sample, Subject
 
 STORE_VERSION = 1
@@ -67,7 +67,7 @@ class MetricStore:
     def _has_table(self, database: sqlite3.Connection) -> bool:
         (version,) = database.execute("pragma user_version").fetchone()
         if version > STORE_VERSION:
-            raise RunError(f"{self.path} was written by a later release of faucet-dagster. Upgrade this one.")
+            raise written_later(self.path)
         return bool(version)
 
     @contextmanager

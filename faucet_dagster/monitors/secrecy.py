@@ -12,12 +12,15 @@ from faucet_dagster.core.names import fold
 from faucet_dagster.guardrails.masking.config import Detector
 from faucet_dagster.guardrails.masking.coverage import Coverage
 from faucet_dagster.guardrails.masking.personal import has_personal_name
+from faucet_dagster.guardrails.suppress.cells import is_among
 from faucet_dagster.lineage.graph.graph import ColumnGraph
 from faucet_dagster.policy.classification import classify
 from faucet_dagster.policy.spreading import PERSONAL, covers
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.stores import DataStore
+from faucet_dagster.project.suppression.binding import listed_name
+from faucet_dagster.project.suppression.erased_list import SuppressionList, stored_list
 from faucet_dagster.transforms.compile import sketch
 
 
@@ -27,11 +30,14 @@ class Secrecy:
     pipelines: Sequence[Pipeline]
 
     def secret_columns(self, store: DataStore, schema: pa.Schema) -> set[str]:
-        """Those that a pipeline masks as it reads them, that have a guarded tag, or that are named like a person's."""
+        """Those that a pipeline masks, that have a guarded tag or a personal name, or that an erasure went by."""
         tagged = self._tagged_by_lineage(store) | {
             fold(name) for name, tags in store.declared.columns.items() if any(map(self._is_guarded, tags))
         }
         secret = {each.name for each in schema if fold(each.name) in tagged or has_personal_name(each.name, each.type)}
+        # A hold, or an owner who has yet to act, leaves an erased person's identifiers in the table.
+        for _, field in self._suppressed.columns.identifiers.get(listed_name(store.dataset), ()):
+            secret |= {name for name in schema.names if is_among(field, [name])}
         for config in (reader.config for reader in self._masking_readers(store)):
             coverage = Coverage(config.masking, sketch(config.transforms, {each.name: each.type for each in schema}))
             inputs = coverage.trace.inputs
@@ -63,6 +69,10 @@ class Secrecy:
         rules = self.estate.config.policy.tags.items() if self.estate.config.policy else ()
         limiting = (name for name, rule in rules if rule.roles is not None or rule.regions is not None)
         return any(covers(family, tag) for family in (PERSONAL, *limiting))
+
+    @cached_property
+    def _suppressed(self) -> SuppressionList:
+        return stored_list(self.estate) or SuppressionList()
 
     @cached_property
     def _masking(self) -> list[tuple[Pipeline, Source]]:

@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from faucet_dagster.connectors.writing.disk import locked
 from faucet_dagster.core.attribution import tagged
-from faucet_dagster.core.errors import ConfigError, FaucetError, RunError, as_faucet_error, suggestion
+from faucet_dagster.core.config import as_list
+from faucet_dagster.core.errors import ConfigError, FaucetError, RunError, as_faucet_error, nearest, suggestion
 from faucet_dagster.core.identity import full_name
 from faucet_dagster.core.names import fold
 from faucet_dagster.guardrails.masking.presence import refuse_personal_names
@@ -42,20 +43,22 @@ _YEARS = range(1900, 9000)
 def monitor(
     estate: Estate,
     *,
+    datasets: str | Collection[str] = (),
+    only: str | Collection[str] = (),
     as_of: datetime | None = None,
-    datasets: Collection[str] = (),
-    only: Collection[Monitor] = tuple(Monitor),
 ) -> list[Findings]:
-    """Measures each dataset, or those that are named, and records what is new. A time with no zone is in UTC.
-
-    A dataset that cannot be read has `errors`, and stops no other.
+    """Measure every dataset, or those that are named, and record what is new. `only` picks from `volume`, `schema` and
+    `checks`, and an `as_of` with no zone is in UTC. Returns each dataset's `label`, `observations`, `anomalies`,
+    `drift`, `breaks` and `quality`. One that cannot be read has `errors`, and stops no other. Raises `ConfigError` for
+    an unknown name.
     """
+    kinds = list(map(_monitor_named, as_list(only) or Monitor))
     if as_of is not None and as_of.year not in _YEARS:
         raise ConfigError(f"give a time from the year {_YEARS[0]} to {_YEARS[-1]}.")
     monitoring = Monitoring(estate)
     watched = watched_in(estate, monitoring.pipelines)
-    chosen = {each.label: each for each in (picked(watched, name) for name in datasets)}.values() or watched
-    found = [monitoring.watch(each, only, as_of) for each in chosen]
+    chosen = {each.label: each for each in (picked(watched, name) for name in as_list(datasets))}.values() or watched
+    found = [monitoring.watch(each, kinds, as_of) for each in chosen]
     return found if datasets else [*found, *_out_of_reach(estate, watched)]
 
 
@@ -190,6 +193,13 @@ class _Pass:
             return found[0]
         message = f"the table has no column '{name}'. {suggestion(name, schema.names) or 'Correct the name.'}"
         raise self.estate.error(("datasets", self.watched.label, "monitor", key), message)
+
+
+def _monitor_named(name: str) -> Monitor:
+    try:
+        return Monitor(name)
+    except ValueError:
+        raise ConfigError(f"there is no monitor '{name}'. {nearest(name, Monitor)}") from None
 
 
 def _with_error(found: Findings, error: Exception) -> Findings:

@@ -1,5 +1,6 @@
 """Decides who may read a column, and which rows. Whatever is not known is denied."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -26,9 +27,14 @@ class Identity(NamedTuple):
 
 @dataclass(frozen=True)
 class Decision:
+    """It is true only if it is `allowed`, so that `if check_access(...)` lets no denial through."""
+
     allowed: bool
     reason: str
     policy_version: str | None
+
+    def __bool__(self) -> bool:
+        return self.allowed
 
 
 @dataclass(frozen=True)
@@ -122,7 +128,8 @@ class Gate:
                 return Rows({}, f"{source} gives the {rule.basis} '{name}' no rows.")
             if policy.column is None:
                 problem = f"{source} limits the {rule.basis} '{name}', and no column of {label} tells those rows apart."
-                return Rows({}, f"{problem} Carry that column along unchanged, or declassify with rows_of.")
+                cure = "Carry that column along unchanged, close any gap in lineage, or declassify with rows_of."
+                return Rows({}, f"{problem} {cure}")
             only[policy.column] = only.get(policy.column, frozenset(values)) & frozenset(values)
             if not only[policy.column]:
                 return Rows({}, f"the row policies on '{policy.column}' together give {who} no rows of {label}.")
@@ -160,5 +167,11 @@ def limits_of(rows: Rows) -> str:
 
 
 def check_access(estate: Estate, column: str, *, role: str, region: str) -> Decision:
-    """Whether that role may read `DATASET.COLUMN` from that region, and why."""
-    return Gate.of(estate).check(column, Identity(role, region))
+    """Decide whether that role may read `DATASET.COLUMN` from that region. Returns `allowed`, `reason` and
+    `policy_version`, in a result that is true only if it is allowed. An unknown role, region or column is a denial, and
+    raises nothing. Names in `faucet.yaml` that fit nothing are logged as warnings.
+    """
+    gate = Gate.of(estate)
+    for warning in gate.warnings:
+        logging.getLogger("faucet_dagster").warning("%s", warning)
+    return gate.check(column, Identity(role, region))

@@ -54,7 +54,10 @@ class AccessPlan:
 
 
 def plan_access(estate: Estate) -> AccessPlan:
-    """What would bring every PostgreSQL dataset of the project into line with the policy. It changes nothing."""
+    """Work out the grants and row-level security that bring the project's PostgreSQL datasets into line with the
+    policy. It changes nothing. Returns `databases`, each with its `statements`, `notes` and `bypasses`, in a plan whose
+    `apply()` runs them. Raises `ConfigError` with no policy, and `FaucetError` if a database cannot be governed.
+    """
     if (policy := estate.config.policy) is None:
         raise estate.error((), "there is no policy to apply. Add a policy: block.")
     pipelines = find_pipelines(estate.folder)

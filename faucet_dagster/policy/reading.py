@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from faucet_dagster.connectors.protocol import Reader
+from faucet_dagster.core.config import as_list
 from faucet_dagster.core.errors import ConfigError, RunError
 from faucet_dagster.core.identity import BARE
 from faucet_dagster.core.lineage import Dataset
@@ -51,17 +52,22 @@ def read_dataset(
     *,
     role: str,
     region: str,
-    columns: Sequence[str] = (),
+    columns: str | Sequence[str] = (),
     limit: int | None = None,
-    who: str | None = None,
+    by: str | None = None,
 ) -> Iterator[Reading]:
-    """The allowed columns of the allowed rows. Of `columns`, all must be allowed. The caller vouches for the role."""
+    """Read the allowed columns of the allowed rows, in a `with` block, and log that. It gives the `decision`, the
+    `columns`, those `withheld`, the count of `rows`, and Arrow `batches` to go through once, inside the block. A denial
+    raises nothing, and has no batches. If `columns` are named, all must be allowed. Raises `FaucetError` if the store
+    cannot be read. The caller vouches for the role.
+    """
+    if limit is not None and limit < 0:
+        raise ConfigError("limit is a number of rows, from 0. Leave it out for all.")
     pipelines = find_pipelines(estate.folder)
     gate = Gate.of(estate, pipelines)
+    request = _Request(estate, gate, Identity(role, region), as_list(columns), limit)
     with ExitStack() as stack:
-        reading = _Request(estate, gate, Identity(role, region), columns, limit).answer(
-            dataset, stores_of(estate, pipelines), stack
-        )
+        reading = request.answer(dataset, stores_of(estate, pipelines), stack)
         entry = AccessEntry(
             entry_id=uuid.uuid4().hex,
             dataset_namespace=reading.dataset.namespace,
@@ -70,7 +76,7 @@ def read_dataset(
             withheld=tuple(reading.withheld),
             role=role,
             region=region,
-            who=who or current_user(),
+            who=(by or current_user()).strip(),
             allowed=reading.decision.allowed,
             reason=reading.decision.reason,
             policy_version=reading.decision.policy_version,
@@ -113,7 +119,9 @@ class _Request:
         held: list[pa.RecordBatch] = []
         for batch in selection.batches(self.limit):
             count, size = count + len(batch), size + batch.get_total_buffer_size()
-            held = [*held, batch] if size <= MAX_BYTES_HELD else []
+            held.append(batch)
+            if size > MAX_BYTES_HELD:
+                held.clear()
         present = selection.present or selection.allowed
         names = [present.get(fold(each), each) for each in self.wanted] or list(present.values())
         denials = self.gate.column_denials(node, list(dict.fromkeys([*names, *selection.twins])), self.who)

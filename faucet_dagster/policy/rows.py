@@ -37,23 +37,28 @@ def row_policies(graph: ColumnGraph, datasets: Mapping[str, DatasetPolicy]) -> d
         for place, dataset in declared.items()
         for position, rule in enumerate(dataset.rows)
     ]
-    found: dict[int, dict[RowPolicy, None]] = defaultdict(dict)
-    aside: dict[int, list[int]] = defaultdict(list)
+    # A job whose inputs are not all known may read any dataset.
+    blind = sorted({step.output for step in graph.steps if any(gap.hides_inputs for gap in step.gaps)})
+    queue += [
+        (node, replace(policy, column=None))
+        for _, policy in queue
+        for node in blind
+        if node != policy.origin and (node, policy.origin) not in lifted
+    ]
+    quarantines_of: dict[int, list[int]] = defaultdict(list)
     for target, quarantine in quarantines(graph):
-        aside[target].append(quarantine)
+        quarantines_of[target].append(quarantine)
+    reached: dict[int, dict[RowPolicy, None]] = defaultdict(dict)
     for node, policy in queue:
-        if policy not in found[node]:
-            found[node][policy] = None
-            steps = (step for step in graph.readers[node] if (step.output, policy.origin) not in lifted)
-            # What a dataset makes of itself, as by an UPDATE, is still its own rows.
-            steps = (step for step in steps if step.output not in (node, policy.origin))
-            queue += (
-                (step.output, replace(policy, column=_carried(graph, step, node, policy.column))) for step in steps
-            )
-            queue += (
-                (each, replace(policy, column=None)) for each in aside[node] if (each, policy.origin) not in lifted
-            )
-    return {node: list(policies) for node, policies in found.items()}
+        if policy in reached[node]:
+            continue
+        reached[node][policy] = None
+        # What a dataset makes of itself, as by an UPDATE, is still its own rows.
+        steps = (step for step in graph.readers[node] if step.output not in (node, policy.origin))
+        onward = [(step.output, _carried(graph, step, node, policy.column)) for step in steps]
+        onward += ((quarantine, None) for quarantine in quarantines_of[node])
+        queue += ((to, replace(policy, column=column)) for to, column in onward if (to, policy.origin) not in lifted)
+    return {node: list(policies) for node, policies in reached.items()}
 
 
 def dataset_named(graph: ColumnGraph, name: str) -> int | None:

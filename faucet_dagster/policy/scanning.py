@@ -2,13 +2,14 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 
 from faucet_dagster.core.attribution import WorkTag
-from faucet_dagster.core.errors import FaucetError
+from faucet_dagster.core.config import as_list
+from faucet_dagster.core.errors import ConfigError, FaucetError
 from faucet_dagster.core.names import fold
 from faucet_dagster.core.types import NESTED, kind
 from faucet_dagster.guardrails.masking.config import Detector
@@ -46,12 +47,17 @@ class Scan:
     failed: dict[str, str] = field(default_factory=dict)
 
 
-def scan_stores(estate: Estate, datasets: Sequence[str] = (), *, rows: int | None = SCANNED_ROWS) -> Scan:
-    """The first `rows` of each dataset, or with None all. With no `datasets`, every one that can be reached."""
+def scan_stores(estate: Estate, *, datasets: str | Collection[str] = (), rows: int | None = SCANNED_ROWS) -> Scan:
+    """Look for personal data in the first `rows` rows (None: all) of those datasets, or of every one that can be
+    reached. It changes nothing. Returns `proposals` of tags, the rows `scanned` of each dataset, and why any `failed`.
+    Raises `ConfigError` for an unknown dataset.
+    """
+    if rows is not None and rows < 1:
+        raise ConfigError("rows is a number from 1, or None for all.")
     pipelines = find_pipelines(estate.folder)
     classification, stores = classify(estate, pipelines=pipelines), stores_of(estate, pipelines)
     graph, scan = classification.graph, Scan()
-    for store in [store_of(graph, graph.dataset(name), stores) for name in datasets] or stores:
+    for store in [store_of(graph, graph.dataset(name), stores) for name in as_list(datasets)] or stores:
         node = graph.node_of(store.dataset)
         name = store.name or (store.dataset.name if node is None else graph.nodes[node].label)
         try:

@@ -35,7 +35,7 @@ def logged(lineage, *lines):
 
 
 def stale(lineage, **options):
-    return {each.dataset: each for each in stale_datasets(lineage.estate, now=START, **options)}
+    return {each.dataset: each for each in stale_datasets(lineage.estate, as_of=datetime(2026, 1, 1), **options)}
 
 
 def on_day(lineage, day, by="ana", dataset="mart.old"):

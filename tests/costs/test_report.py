@@ -11,7 +11,6 @@ from faucet_dagster import ConfigError, FaucetError
 from faucet_dagster.costs.billing import export_sql, recorded_costs, report_costs
 from faucet_dagster.costs.comparison import compare_costs, total_of
 from faucet_dagster.costs.money import exactly, shared_out
-from faucet_dagster.costs.sheet import Spelling
 from faucet_dagster.costs.tags import Teams
 from faucet_dagster.project.estate import Estate
 
@@ -94,7 +93,7 @@ def test_numbers_that_could_be_read_two_ways_need_the_mark(costs):
     usage = 'tag,credits,rate\nteam=ml,"1,200",1\n'
     with pytest.raises(ConfigError, match="--decimal"):
         costs(usage, 2000)
-    assert totals(costs(usage, 1200, spelling=Spelling(decimal="."))) == {"ml": "1200"}
+    assert totals(costs(usage, 1200, decimal=".")) == {"ml": "1200"}
 
 
 @pytest.mark.parametrize(
@@ -253,3 +252,9 @@ def test_the_commands_print_for_people_and_for_programs(workspace):
     assert "Bill: 8. Coverage: 75.00%." in printed
     both = ("u.csv", "u.csv", "--bills", "6", "8", "--periods", "2026-01", "2026-02", "--json")
     assert json.loads(workspace.command("costs", "compare", *both).stdout)["teams"]["ml"]["price"] == "2"
+
+
+def test_a_row_of_totals_among_the_adjustments_is_left_out_with_a_warning(costs):
+    adjustments = "tag,amount,why\nteam=ml,-1,refund\nteam=bi,2,fee\nteam=bi,3,fee\nTotal,4,\n"
+    report = costs(f"{HEADER}team=ml,2,3\n", 10, adjustments=adjustments)
+    assert (totals(report), ["was left out" in each for each in report.warnings]) == ({"ml": "5", "bi": "5"}, [True])

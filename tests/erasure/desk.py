@@ -46,7 +46,7 @@ class Desk(Workspace):
 
     def approve(self, request, by="dpo", **options):
         plan = plan_erasure(self.estate, request).plan_id
-        return approve_erasure(self.estate, request, plan=plan, reason="checked", by=by, **options)
+        return approve_erasure(self.estate, request, plan_id=plan, reason="checked", by=by, **options)
 
     def approved(self, **identifiers):
         request = self.open(**identifiers)

@@ -3,8 +3,9 @@
 import pytest
 
 from faucet_dagster.erasure.retention import apply_retention, plan_retention
+from faucet_dagster.ledger.tables.erasure import ErasurePlan, ErasureResult, RetentionResult
 from tests.connectors.storage.targets import S3Partitions, SftpCsv
-from tests.erasure.desk import ANN, PEOPLE, SUBJECT, statuses
+from tests.erasure.desk import ANN, PEOPLE, SUBJECT, detail, statuses
 from tests.workspace import end
 
 pytestmark = pytest.mark.slow
@@ -43,3 +44,16 @@ def test_retention_goes_by_a_partition_column(desk):
     desk.run()
     (done,) = apply_retention(desk.estate, plan_retention(desk.estate).plan_id).datasets
     assert (done.rows, [path.name for path in desk.folder.glob("out/day=*")]) == (1, ["day=2200-01-01"])
+
+
+def test_the_value_of_a_damaged_partition_stays_out_of_the_ledger(desk):
+    desk.write("in.csv", PEOPLE)
+    desk.declare({"out": SUBJECT | {"retention": {"column": "name", "delete_after": "1y"}}})
+    desk.define(sink=end("parquet", path="out", partition_by="email"), dlq=None)
+    desk.run()
+    next(desk.folder.glob("out/email=ann*/*.parquet")).write_bytes(b"damaged")
+    done = desk.erase(customer_id=42)
+    assert detail(done, "out").startswith("out/email=…/part-")
+    assert plan_retention(desk.estate).datasets[0].detail.startswith("out/email=…/part-")
+    tables = (ErasurePlan, ErasureResult, RetentionResult)
+    assert "ann.lee" not in repr([desk.estate.ledger.rows(table) for table in tables])

@@ -1,14 +1,13 @@
 """Who may open, approve and acknowledge, and what is kept of it."""
 
-from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
+from uuid import UUID
 
 import pytest
 
 from faucet_dagster.core.errors import ConfigError, RunError
 from faucet_dagster.erasure import work
 from faucet_dagster.erasure.given import identifiers_in, lines_in
-from faucet_dagster.erasure.places.place import Quest
 from faucet_dagster.erasure.requests import acknowledge_erasure, approve_erasure, open_erasure
 from faucet_dagster.erasure.status import erasure_requests
 from faucet_dagster.erasure.work import plan_erasure
@@ -23,6 +22,21 @@ PEOPLE = {"at": end("jsonl", path="out.jsonl"), **SUBJECT}
 def people(desk):
     desk.write("out.jsonl", ROWS)
     desk.declare({"people": PEOPLE})
+
+
+@pytest.fixture
+def on_day(monkeypatch):
+    """Moves the clock of plans, runs and verifications that many days ahead."""
+
+    def move(days):
+        class Later(datetime):
+            @classmethod
+            def now(cls, tz=None):
+                return datetime.now(tz) + timedelta(days)
+
+        monkeypatch.setattr(work, "datetime", Later)
+
+    return move
 
 
 def refused(desk, request, message):
@@ -75,14 +89,14 @@ def test_neither_the_opener_nor_a_stranger_can_approve(desk, by, message):
 def test_an_approval_is_for_one_plan_of_one_request(desk):
     request, other = desk.open(), desk.open()
     with pytest.raises(RunError, match="no plan to decide on"):
-        approve_erasure(desk.estate, request, plan="x", reason="ok", by="dpo")
+        approve_erasure(desk.estate, request, plan_id="x", reason="ok", by="dpo")
     first = desk.approve(request).plan_id
     desk.plan(other)
     refused(desk, other, "before an approver agrees")
     desk.write("out.jsonl", [*ROWS, ROWS[1]])
     assert not plan_erasure(desk.estate, request).approved
     with pytest.raises(RunError, match="not the request's last plan"):
-        approve_erasure(desk.estate, request, plan=first, reason="ok", by="dpo")
+        approve_erasure(desk.estate, request, plan_id=first, reason="ok", by="dpo")
 
 
 @pytest.mark.parametrize(
@@ -117,7 +131,7 @@ def test_a_hold_under_a_mistyped_name_stops_the_request(desk):
 
 
 def test_a_duty_keeps_the_young_and_the_undated_rows(desk):
-    desk.write("out.jsonl", [{"id": 42, "on": day} for day in ("2001-01-01", "2200-01-01", None, "01/02/2001")])
+    desk.write("out.jsonl", [ROWS[1] | {"on": day} for day in ("2001-01-01", "2200-01-01", None, "01/02/2001")])
     desk.declare({"people": PEOPLE | {"retention": {"column": "on", "keep_for": "10d", "reason": "tax law"}}})
     request = desk.approved(customer_id=42)
     assert desk.plan(request)["people"].rows == 1
@@ -142,11 +156,11 @@ def test_only_an_owner_or_an_approver_answers_and_only_for_what_cannot_be_read(d
     assert unsettled(desk.acknowledge(request, "aliases:1")) == {"gone": "remains"}
 
 
-def test_a_backup_keeps_the_request_open_until_it_has_expired(desk, monkeypatch):
+def test_a_backup_keeps_the_request_open_until_it_has_expired(desk, on_day):
     desk.declare({"people": PEOPLE}, backups={"nightly": {"owner": "ops", "expires_after": "5w"}})
     done = desk.erase()
     assert unsettled(done) == {"backup:nightly": "waiting"}
-    monkeypatch.setattr(work, "Quest", lambda *given: replace(quest := Quest(*given), now=quest.now + timedelta(35)))
+    on_day(35)
     assert statuses(desk.verify(done.request_id))["backup:nightly"] == "expired"
 
 
@@ -186,3 +200,63 @@ def test_a_file_of_identifiers_is_read_as_people_save_it(desk, encoding):
     assert list(identifiers_in(lines_in(path), "line")) == [("email", "åse@example.com"), ("id", "42")]
     with pytest.raises(ConfigError, match=r"^line 2 is not KIND=VALUE"):
         list(identifiers_in(["", ANN], "line"))
+
+
+def test_an_acknowledgement_is_void_once_reading_has_found_the_person_there(desk):
+    desk.declare({"people": PEOPLE, "crm": {"at": end("csv", path="crm.csv"), **SUBJECT}})
+    request = desk.erase().request_id
+    assert desk.acknowledge(request, "crm", "aliases:1").state == "closed"
+    crm = desk.write("crm.csv", "id,email\n42,\n")
+    assert unsettled(desk.verify(request)) == {"crm": "remains"}
+    crm.unlink()
+    assert unsettled(desk.verify(request)) == {"crm": "unchecked"}
+    assert desk.acknowledge(request, "crm").state == "closed"
+
+
+def test_a_backup_expires_counting_from_when_the_person_was_found_gone(desk, on_day):
+    desk.declare({"people": PEOPLE | {"on_erase": "ask"}}, backups={"nightly": {"owner": "ops", "expires_after": "5w"}})
+    request = desk.erase().request_id
+    on_day(30)
+    assert unsettled(desk.verify(request)) == {"people": "remains", "backup:nightly": "waiting"}
+    desk.write("out.jsonl", ROWS[:1])
+    on_day(36)
+    assert unsettled(desk.verify(request)) == {"backup:nightly": "waiting"}
+    on_day(72)
+    assert desk.verify(request).state == "closed"
+
+
+@pytest.mark.parametrize("text", ["asked by Ann Lee today", "see https://crm/ann.lee%40example.com/notes"])
+def test_no_text_that_is_kept_may_name_the_person(desk, text):
+    desk.declare({"people": PEOPLE | {"subject": {"email": "email", "name": "name"}}})
+    person = {"email": ANN, "name": "Ann Lee"}
+    with pytest.raises(ConfigError, match="names the person"):
+        open_erasure(desk.estate, person, ground=text, verified_by="sam")
+    with pytest.raises(ConfigError, match="names the person"):
+        plan_erasure(desk.estate, desk.open(**person), by=text)
+    assert desk.leaks(text) == []
+
+
+def test_python_may_give_an_identifier_of_any_type_and_one_place_by_itself(desk):
+    customer = UUID(int=42)
+    desk.write("out.jsonl", [ROWS[0], {"id": str(customer)}])
+    desk.declare({"people": PEOPLE}, exports={"partner": {"owner": "sales"}})
+    request = desk.erase(customer_id=customer).request_id
+    acknowledge_erasure(desk.estate, request, "export:partner", reason="deleted there", by="sales")
+    assert (desk.verify(request).state, desk.values("id")) == ("closed", [41])
+
+
+@pytest.mark.parametrize(
+    ("fields", "missing"), [(["from", "too"], "too"), (["from", "cc.emial"], "cc.emial"), (["from", "bcc.email"], None)]
+)
+def test_a_store_that_lacks_one_of_its_identifier_columns_is_not_taken_for_clean(desk, fields, missing):
+    desk.write("out.jsonl", [{"from": "bob@example.com", "to": ANN, "cc": {"email": ANN}, "bcc": None}])
+    desk.declare({"people": PEOPLE | {"subject": {"email": fields}}})
+    assert detail(desk.erase(), "people") == (f"it has no column '{missing}'" if missing else "")
+
+
+@pytest.mark.parametrize("name", [f"{ANN}.csv", f"export_{ANN}_2026.csv", "42.csv"])
+def test_a_file_that_fails_is_not_named_by_the_persons_identifier(desk, name):
+    desk.write(f"drop/{name}", f"id,email\n42,{ANN}\n".encode("utf-16"))
+    desk.declare({"drop": {"at": end("csv", path="drop"), **SUBJECT}})
+    shown = name.replace(ANN, "…").replace("42", "…")
+    assert detail(desk.erase(), "drop").startswith(f"cannot rewrite drop/{shown}: it is not UTF-8")

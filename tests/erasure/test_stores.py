@@ -161,7 +161,7 @@ def test_postgres_rows_that_a_policy_hides_are_not_taken_for_gone(desk, target_o
 def test_other_rows_of_a_text_file_stay_byte_for_byte(desk):
     kept = b'\xef\xbb\xbfid;email;note\r\n041;"bob@example.com";"a;\r\n""b"""\r\n', b"\r\n43;cy@example.com;1,50"
     desk.write("a.csv", kept[0] + b'42;"ann.lee@example.com";"two\r\nlines"\r\n' + kept[1])
-    lines = b'{"id": 41.50,  "x": "\\u00e9"}\r\n', b"{broken\n"
+    lines = b'{"id": 41.50,  "email": "\\u00e9"}\r\n', b"{broken\n"
     desk.write("b.jsonl.gz", gzip.compress(lines[0] + b'{"ID": "42"}\n' + lines[1]))
     files = {"a": end("csv", path="a.csv"), "b": end("jsonl", path="b.jsonl.gz")}
     desk.declare({name: {"at": at, **SUBJECT} for name, at in files.items()})

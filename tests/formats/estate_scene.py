@@ -109,7 +109,7 @@ def _erase(workspace):
     estate, who = faucet.Estate.around(workspace.folder), {"email": "gone@example.com"}
     request = faucet.open_erasure(estate, who, ground="asked for it", verified_by="sam", by="sam").request_id
     plan = faucet.plan_erasure(estate, request, by="sam")
-    faucet.approve_erasure(estate, request, plan=plan.plan_id, reason="checked", by="ada")
+    faucet.approve_erasure(estate, request, plan_id=plan.plan_id, reason="checked", by="ada")
     faucet.run_erasure(estate, request)
 
 
@@ -117,7 +117,7 @@ def _watch_and_account(workspace):
     estate = faucet.Estate.around(workspace.folder)
     faucet.monitor(estate)
     faucet.plan_retention(estate, by="ada")
-    with faucet.read_dataset(estate, "visits.jsonl", role="analyst", region="EU", columns=["id"], who="sam") as reading:
+    with faucet.read_dataset(estate, "visits.jsonl", role="analyst", region="EU", columns=["id"], by="sam") as reading:
         list(reading.batches)
     faucet.report_costs(estate, workspace.write("usage.csv", "tag,credits,rate\nteam=clinic,3,2.5\n"), "10")
     import_reads(estate, workspace.write("reads.csv", "dataset,read_at\nvisits.jsonl,2020-01-02T00:00:00Z\n"))

@@ -63,7 +63,7 @@ def test_a_metric_of_a_later_release_is_passed_over(store):
 def test_a_store_of_a_later_version_is_refused(store):
     store.add([ONE_ROW])
     alter(store, "pragma user_version = 2")
-    with pytest.raises(RunError, match="written by a later release"):
+    with pytest.raises(RunError, match="written by a later faucet-dagster"):
         store.add([ONE_ROW])
 
 

@@ -3,6 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from faucet_dagster import monitor
 from faucet_dagster.cli import app
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.ledger.ledger import Ledger
@@ -104,3 +105,12 @@ def test_a_push_that_fails_is_a_warning(project, typed):
     done = typed("--only", "schema")
     assert (done.exit_code, done.stdout) == (0, "t: schema unchanged\n")
     assert done.stderr.startswith("warning: t: ") and "UNSET_GATEWAY" in done.stderr
+
+
+def test_python_names_a_dataset_and_a_monitor_by_plain_text(project):
+    project.fill(v=[1])
+    project.configure(datasets={"sales": {"at": end("parquet", path="t.parquet")}})
+    (found,) = monitor(project.estate, datasets="sales", only="schema")
+    assert (found.drift, found.observations) == ([], None)
+    with pytest.raises(ConfigError, match=r"there is no monitor 'volumes'\. Did you mean 'volume'"):
+        monitor(project.estate, only=["volumes"])

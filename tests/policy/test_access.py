@@ -1,5 +1,6 @@
 import pytest
 
+from faucet_dagster import check_access
 from faucet_dagster.lineage.evidence import Gap
 from tests.policy.projects import POLICY, REVIEWED
 
@@ -37,6 +38,20 @@ def test_a_decision_gives_the_policys_version(raw):
         "reason": "every tag of top.who (eu_only, pii.email) allows support in EU.",
         "policy_version": "7",
     }
+
+
+def test_a_denial_is_false_in_python(raw):
+    decisions = [check_access(raw.estate, "top.who", role=role, region="EU") for role in ("analyst", "support")]
+
+    assert list(map(bool, decisions)) == [False, True]
+
+
+def test_python_is_warned_of_a_row_policy_that_reaches_nothing(raw, caplog):
+    raw.declare({"raw": RAW, "tpo": {"rows": [BY_REGION]}})
+
+    check_access(raw.estate, "top.id", role="analyst", region="US")
+
+    assert "lineage knows no dataset 'tpo'" in caplog.text
 
 
 def test_nothing_is_allowed_with_no_policy(raw):
@@ -105,6 +120,18 @@ def test_a_gap_that_hides_inputs_may_bring_any_tag(project):
     project.declare({"raw": RAW, "dark": {"columns": {"id": "public"}}})
 
     assert "may have the tag pii.email" in project.denial("dark.id", "analyst")
+
+
+def test_a_gap_that_hides_inputs_may_bring_the_rows_of_any_row_policy(project):
+    blind = (Gap("it is blind", "Open it.", hides_inputs=True),)
+    project.lineage("other.id dark.id", "dark.id top.id", gaps={"dark": blind}, columns=["raw.country"])
+    raw, dark = {"columns": {"country": "public"}, "rows": [BY_REGION]}, {"columns": {"id": "public"}}
+    project.declare({"raw": raw, "dark": dark})
+    assert "no column of top tells those rows apart" in project.denial("top.id", "admin", "US")
+    project.permit("top.id", "admin", "EU")
+
+    project.declare({"raw": raw, "dark": dark | {"declassify": [{"rows_of": "raw", **REVIEWED}]}})
+    project.permit("top.id")
 
 
 def test_the_tags_of_a_mistyped_column_hold_for_its_whole_dataset(raw):

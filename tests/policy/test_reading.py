@@ -1,5 +1,6 @@
 import pytest
 
+from faucet_dagster import ConfigError
 from faucet_dagster.ledger.tables import all_tables
 from faucet_dagster.ledger.tables.access import AccessEntry
 from faucet_dagster.policy import reading
@@ -43,7 +44,7 @@ def test_every_store_gives_only_the_allowed_columns_and_rows(project, system):
 def test_a_read_is_recorded_before_a_row_is_given_and_nothing_else_is(project):
     declare(project)
 
-    with read_dataset(project.estate, "people", role="analyst", region="US", who="kim"):
+    with read_dataset(project.estate, "people", role="analyst", region="US", by="kim"):
         [entry] = log(project)
 
     assert (entry.dataset_namespace, entry.dataset_name) == ("file", str(project.workspace.folder / "people.csv"))
@@ -80,6 +81,15 @@ def test_no_row_is_shown_if_the_read_cannot_be_recorded(project):
     done = project.workspace.command("read", "people", *EU)
 
     assert (done.returncode, done.stdout) == (1, "")
+
+
+def test_python_may_name_one_column_by_itself_and_gives_no_negative_limit(project):
+    declare(project)
+
+    with read_dataset(project.estate, "people", role="analyst", region="US", columns="id") as found:
+        assert [batch.to_pylist() for batch in found.batches] == [[{"id": "2"}]]
+    with pytest.raises(ConfigError, match="limit is a number of rows, from 0"):
+        read_dataset(project.estate, "people", role="analyst", region="US", limit=-1).__enter__()
 
 
 def test_rows_are_limited_by_a_column_that_is_itself_withheld(project):

@@ -37,7 +37,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Quest:
-    """The person who is looked for, and in which project. `erased_at` is when rows of theirs were last removed."""
+    """The person who is looked for, and in which project. `erased_at` is when a store last had rows of theirs."""
 
     reach: Reach
     key: str = field(repr=False)

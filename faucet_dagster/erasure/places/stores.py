@@ -1,8 +1,7 @@
 """Tables, files and quarantines that can be read, and the history that some of them keep."""
 
-from collections import Counter
-from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -22,11 +21,33 @@ from faucet_dagster.erasure.reach import Reached
 from faucet_dagster.erasure.searches import Search, read_texts
 from faucet_dagster.erasure.status import Status
 from faucet_dagster.erasure.turns import telling_readers, turn
-from faucet_dagster.guardrails.suppress.cells import Rows, Texts, is_among
+from faucet_dagster.guardrails.suppress.cells import Rows, Texts, cells_at, is_among
 from faucet_dagster.guardrails.suppress.people import kinds_in
 from faucet_dagster.project.stores import DataStore
 
 _ONE_FILE = ("duckdb", "sqlite")
+
+
+@dataclass
+class _Tally:
+    """What one reading of a store met. Of the person's rows, some are `due` to go and a duty has others `kept`."""
+
+    rows: int = 0
+    due: int = 0
+    kept: int = 0
+    untold: int = 0
+    _present: set[str] = field(default_factory=set)
+    _column_has_values: dict[str, bool] = field(default_factory=dict)
+
+    def note_fields(self, fields: Iterable[str], texts: Texts) -> None:
+        self._present |= {name for name in set(fields) - self._present if next(cells_at(texts, name), None)}
+        for name, values in texts.items():
+            self._column_has_values[name] = self._column_has_values.get(name) or values.null_count < len(values)
+
+    def lacks(self, name: str) -> bool:
+        """A nested field is not missed in a column that is always null."""
+        columns = [has_values for column, has_values in self._column_has_values.items() if is_among(name, [column])]
+        return name not in self._present and (not columns or any(columns))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,40 +115,50 @@ class StorePlace(Place):
             return Finding(Status.VERIFIED, 0, "it does not exist")
         remover = remover_of(self.store.system, source)
         obstacle = remover.obstacle() if remover else f"rows cannot be removed from {self.store.system}"
-        return replace(self._read(source, obstacle), is_only_read=obstacle is not None)
+        return replace(self._finding(self._tally(source), obstacle), is_only_read=obstacle is not None)
 
-    def _read(self, source: Source, obstacle: str | None) -> Finding:
-        known, counts, seen = self.search.of_kinds(kinds_in(self.quest.digests)), Counter[str](), set[str]()
+    def _finding(self, tally: _Tally, obstacle: str | None) -> Finding:
+        why = f"{self.reason} (rows: {tally.kept:,})" if tally.kept else self.reason
+        if tally.due and obstacle == VIEW and self.reached.kept_above:
+            return Finding(Status.HELD, tally.due, f"a view of what {' and '.join(self.reached.kept_above)} keeps")
+        if tally.due:
+            detail = f"{obstacle}, so it is checked by reading" if obstacle else why
+            return Finding(Status.REMAINS, tally.due + (tally.kept if self.action is Action.KEEP else 0), detail)
+        if doubt := HIDES_ROWS if obstacle == HIDES_ROWS else self._doubt(tally):
+            return Finding(Status.UNCHECKED, None, doubt, yields=True)
+        return Finding(Status.HELD, tally.kept, why) if tally.kept else Finding(Status.VERIFIED, 0)
+
+    def _tally(self, source: Source) -> _Tally:
+        tally, people, known = _Tally(), self.quest.people, self._known_kinds
         for batch, texts in read_texts(source, self.removal.fields):
             length = batch.rows.num_rows
-            theirs, kept = self.search.theirs(self.quest.people, texts, length), self._is_kept(texts, length)
-            broken = self.quest.people.named_in([each.text for each in batch.unreadable], self.search.identifiers)
-            counts.update(all=length, kept=int((theirs & kept).sum()), untold=int(known.untold(texts, length).sum()))
-            counts.update(due=int((theirs & ~kept).sum() + broken.sum()))
-            seen |= texts.keys()
-        why = f"{self.reason} (rows: {counts['kept']:,})" if counts["kept"] else self.reason
-        if counts["due"] and obstacle == VIEW and self.reached.kept_above:
-            return Finding(Status.HELD, counts["due"], f"a view of what {' and '.join(self.reached.kept_above)} keeps")
-        if counts["due"]:
-            detail = f"{obstacle}, so it is checked by reading" if obstacle else why
-            return Finding(Status.REMAINS, counts["due"] + counts["kept"] * (self.action is Action.KEEP), detail)
-        if doubt := HIDES_ROWS if obstacle == HIDES_ROWS else self._doubt(known, counts, seen):
-            return Finding(Status.UNCHECKED, None, doubt, yields=True)
-        return Finding(Status.HELD, counts["kept"], why) if counts["kept"] else Finding(Status.VERIFIED, 0)
+            theirs, kept = self.search.theirs(people, texts, length), self._is_kept(texts, length)
+            broken = people.named_in([each.text for each in batch.unreadable], self.search.identifiers)
+            tally.rows += length
+            tally.due += int((theirs & ~kept).sum() + broken.sum())
+            tally.kept += int((theirs & kept).sum())
+            tally.untold += int(known.untold(texts, length).sum())
+            tally.note_fields(self.removal.fields, texts)
+        return tally
 
-    def _doubt(self, known: Search, counts: Counter[str], seen: set[str]) -> str | None:
+    @property
+    def _known_kinds(self) -> Search:
+        """The search, narrowed to the kinds of identifier that the person is known by."""
+        return self.search.of_kinds(kinds_in(self.quest.digests))
+
+    def _doubt(self, tally: _Tally) -> str | None:
         """Why it may have rows of the person, though none was found."""
         duty = self.reached.declared.duty
-        if not counts["all"]:
+        if not tally.rows:
             return None
-        if not known.identifiers:
+        if not self._known_kinds.identifiers:
             kinds = " or ".join(sorted({each.kind for each in self.search.identifiers}))
             return f"no {kinds} of the person is known"
-        if not any(is_among(field, seen) for field in known.fields):
-            return f"it has no column {' or '.join(map(repr, known.fields))}"
-        if duty and counts["kept"] and not is_among(duty.column, seen):
+        if missing := list(filter(tally.lacks, self.search.fields)):
+            return f"it has no column {' or '.join(map(repr, missing))}"
+        if duty and tally.kept and tally.lacks(duty.column):
             return f"it has no column {duty.column!r}, which tells how long a row must be kept"
-        return f"rows whose identifiers are redacted or left out: {counts['untold']:,}" if counts["untold"] else None
+        return f"rows whose identifiers are redacted or left out: {tally.untold:,}" if tally.untold else None
 
 
 @dataclass(frozen=True, kw_only=True)
