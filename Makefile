@@ -64,12 +64,10 @@ clinic-ui: $(INSTALLED) .dagster/clinic/dagster.yaml ## Show the clinic in Dagst
 
 services: $(UV) ## Start the servers that some tests need, on 127.0.0.1
 	$(PYTHON) scripts/services.py start
-	$(PYTHON) scripts/bigquery_emulator.py start
 	$(PYTHON) scripts/datacontract_cli.py
 
 services-stop: ## Stop those servers, and remove their data
 	$(PYTHON) scripts/services.py stop
-	$(PYTHON) scripts/bigquery_emulator.py stop
 
 test: $(INSTALLED) ## Run the quick tests, which need no server
 	$(BIN)/pytest -q -n 2 -m "not slow" $(ARGS)

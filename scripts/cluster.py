@@ -7,7 +7,6 @@ import os
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -18,35 +17,14 @@ from typing import Self
 
 import psycopg
 
-from scripts.services import Postgres, Server, ServiceError
+from scripts.servers.postgres import Postgres
+from scripts.servers.redis import Redis
+from scripts.servers.server import ServiceError
 
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples" / "workers"
 PARTITIONS = 16
 PATIENCE_SECONDS = 900
 _LOADED = "SELECT count(DISTINCT partition) FROM runs WHERE status = 'SUCCESS'"
-
-
-class Redis(Server):
-    name = "redis"
-    package = "redis-server"
-    stop_signal = crash_signal = signal.SIGKILL
-
-    @property
-    def url(self) -> str:
-        return f"redis://:{self.password}@127.0.0.1:{self.port}/0"
-
-    def _initialize(self) -> None:
-        self.data.write_text(
-            f'bind 127.0.0.1\nport {self.port}\nrequirepass {self.password}\nsave ""\nset-proc-title no\n'
-        )
-
-    def _serve(self) -> list[str]:
-        return ["redis-server", str(self.data)]
-
-    def _is_ready(self) -> bool:
-        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port), timeout=1):
-            return True
-        return False
 
 
 class Cluster:

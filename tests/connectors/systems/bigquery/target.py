@@ -9,7 +9,7 @@ from hypothesis import assume, currently_in_test_context
 
 from faucet_dagster.connectors.systems.bigquery.names import is_column_name
 from faucet_dagster.core.types import JSON, kind
-from scripts import bigquery_emulator
+from scripts.services import BigQueryEmulator
 from tests.connectors.systems.bigquery.stand_in import stand_in
 from tests.connectors.targets import Target, no_server
 
@@ -29,7 +29,7 @@ class BigQueryTarget(Target):
 
     @property
     def server(self):
-        return stand_in(bigquery_emulator.url())
+        return stand_in(BigQueryEmulator().url)
 
     @property
     def endpoint(self):
@@ -44,7 +44,7 @@ class BigQueryTarget(Target):
         return f"{PROJECT}.{self.label}.{self.config()['table']}"
 
     def open(self):
-        if not bigquery_emulator.url():
+        if not BigQueryEmulator().pid:
             no_server("the BigQuery emulator is not running. Run: make services")
 
     def close(self):

@@ -2,8 +2,7 @@
 
 import hmac
 
-from scripts import bigquery_emulator
-from scripts.services import Postgres
+from scripts.services import BigQueryEmulator, Postgres
 from tests.connectors.systems.bigquery.target import PROJECT
 from tests.workspace import KEY
 
@@ -41,7 +40,7 @@ def test_members_are_masked_checked_and_merged(workspace, warehouse, new_target,
         "PGDATABASE": "faucet",
         "PGOPTIONS": f"-csearch_path={club.label}",
         "GOOGLE_CLOUD_PROJECT": project,
-        "BIGQUERY_EMULATOR_HOST": bigquery_emulator.url(),
+        "BIGQUERY_EMULATOR_HOST": BigQueryEmulator().url,
     }
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
