@@ -23,7 +23,7 @@ from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.ledger.tables.drift import DriftEvent
 from faucet_dagster.ledger.tables.runs import RunRow
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.state_place import store_of
+from faucet_dagster.project.state_store import store_of
 
 _GONE = "a load no longer showed the change"
 
