@@ -10,7 +10,7 @@ from dagster import AssetExecutionContext, Failure, MaterializeResult, Output, R
 from faucet_dagster.assets.graph import Node
 from faucet_dagster.assets.step import LoadConfig, judge, load, of_this_run, safely
 from faucet_dagster.connectors.systems.python.frames import in_kind_of
-from faucet_dagster.connectors.user_code import told
+from faucet_dagster.connectors.user_code import type_and_place
 from faucet_dagster.core.errors import FaucetError, RunError
 from faucet_dagster.project.loading.asset_functions import good_rows, with_result
 
@@ -75,9 +75,9 @@ def _called(node: Node, call: Callable[[], Any]) -> Any:
 def _without_values(error: Exception, name: str) -> Exception:
     """What the author says to Dagster stays, and the error that it was raised upon is told as any other."""
     if not isinstance(error, Failure | RetryRequested):
-        return Failure(f"{name} raised {told(error)}")
+        return Failure(f"{name} raised {type_and_place(error)}")
     cause = error.__cause__ or error.__context__
-    error.__cause__, error.__context__ = cause and RunError(f"{name} raised {told(cause)}"), None
+    error.__cause__, error.__context__ = cause and RunError(f"{name} raised {type_and_place(cause)}"), None
     return error
 
 

@@ -91,6 +91,11 @@ class OnceSourceConfig(SourceConfig):
 
     typed_over: PositiveInt = TYPED_OVER
     """How many of the first records are held in memory, to settle the types before a row moves."""
+
+
+class CursorParamConfig(OnceSourceConfig):
+    """For a source whose user names the parameter that takes the cursor's floor."""
+
     cursor_param: Name | None = None
     """The parameter or argument under which the source is given the cursor's floor."""
 

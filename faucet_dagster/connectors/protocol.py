@@ -132,7 +132,7 @@ class Fence:
     note: Note
     follows: str | None
 
-    def is_passed_by(self, found: str | None) -> bool:
+    def has_landed(self, found: str | None) -> bool:
         """Given the load id in the owner's note: whether this load has landed. It raises if another came between."""
         if found not in (self.follows, self.note.load_id):
             raise overtaken()

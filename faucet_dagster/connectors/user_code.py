@@ -89,7 +89,7 @@ def guarded(what: str) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         retryable = isinstance(first_cause(error), OSError)
-        raise RunError(f"{what} raised {told(error)}", retryable=retryable) from None
+        raise RunError(f"{what} raised {type_and_place(error)}", retryable=retryable) from None
 
 
 def first_cause(error: BaseException) -> BaseException:
@@ -99,7 +99,7 @@ def first_cause(error: BaseException) -> BaseException:
     return error
 
 
-def told(error: BaseException) -> str:
+def type_and_place(error: BaseException) -> str:
     """Its type, and the innermost places: those outside installed packages, if there are any."""
     error = first_cause(error)
     frames = [(Path(each.filename), each.lineno) for each in traceback.extract_tb(error.__traceback__)]

@@ -11,7 +11,6 @@ from typing import Any, Protocol, runtime_checkable
 from faucet_dagster.connectors.aggregates.dialect import Dialect
 from faucet_dagster.connectors.increments import KeyedReader, Since
 from faucet_dagster.core.deferred import pa
-from faucet_dagster.core.errors import RunError
 
 OWN_TYPE = b"faucet:own_type"
 """In a field's metadata: its type's name, where Arrow's says less than the database's."""
@@ -66,7 +65,3 @@ class PrunedSource(Protocol):
 
 def typed(name: str, arrow_type: pa.DataType, own_type: str | None) -> pa.Field:
     return pa.field(name, arrow_type, metadata={OWN_TYPE: own_type} if own_type else None)
-
-
-def no_such_table(table: object) -> RunError:
-    return RunError(f"cannot read {table}: there is no such table. Check `table`.", retryable=True)

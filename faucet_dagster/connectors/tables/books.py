@@ -45,7 +45,7 @@ class Books:
     def has_passed(self, fence: Fence) -> bool:
         """Whether its load has landed. It raises if another came between."""
         rows = self._of_note(fence.note.owner, "load_id", "AND part = 0")
-        return fence.is_passed_by(rows[0][0] if rows else None)
+        return fence.has_landed(rows[0][0] if rows else None)
 
     def leave(self, note: Note) -> None:
         self._run(f"DELETE FROM {self._notes} {_OF_OWNER}", self._target, _short(note.owner))

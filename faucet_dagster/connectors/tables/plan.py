@@ -13,7 +13,7 @@ from faucet_dagster.connectors.tables.columns import Column, Existing
 from faucet_dagster.connectors.tables.exact import exactly
 from faucet_dagster.connectors.tables.names import NamedTable
 from faucet_dagster.connectors.tables.slicing import came_as, refuse_unsliced, slice_place
-from faucet_dagster.connectors.tables.tombstones import needed, unmarked
+from faucet_dagster.connectors.tables.tombstones import for_existing_table, without_flag
 from faucet_dagster.connectors.writing.spool import Spool
 from faucet_dagster.connectors.writing.widening import matches, roomy, widened
 from faucet_dagster.core.errors import RunError
@@ -115,7 +115,7 @@ class Plan:
 def plan(given: Load, spool: Spool, existing: Existing | None, planner: Planner) -> Plan:
     if not spool.is_empty:
         refuse_unsliced(given, planner.table)
-    load = needed(given, spool) if existing else unmarked(given)
+    load = for_existing_table(given, spool) if existing else without_flag(given)
     if existing and (not load.schema.names or (load.slice and spool.is_empty)) and not load.key:
         return Plan(
             replace(load, schema=pa.schema([])), existing, (), (), cleared=_cleared(load, existing, (), planner)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from faucet_dagster.core.batch import Batch, CameAs, Unreadable
@@ -53,6 +54,15 @@ class TableReader(ABC):
         if self._rest is not None:
             self._rest.close()
         self._first = self._rest = None
+
+
+def no_such_table(table: object) -> RunError:
+    return RunError(f"cannot read {table}: there is no such table. Check `table`.", retryable=True)
+
+
+def refuse_missing_file(path: Path, option: str = "path") -> None:
+    if not path.is_file():
+        raise RunError(f"cannot read {path}: there is no such file. Check `{option}`.", retryable=True)
 
 
 def refuse_repeated_names(names: Sequence[str], what: object) -> None:

@@ -12,11 +12,11 @@ from faucet_dagster.core.bits import Flags
 from faucet_dagster.core.values.arrays import flags
 
 
-def dead(rows: pa.RecordBatch, tombstones: str | None) -> Flags:
+def tombstone_flags(rows: pa.RecordBatch, tombstones: str | None) -> Flags:
     return np.zeros(len(rows), bool) if tombstones is None else flags(rows.column(tombstones))
 
 
-def unmarked(load: Load) -> Load:
+def without_flag(load: Load) -> Load:
     """With only the columns that are the target's."""
     if load.tombstones is None:
         return load
@@ -29,7 +29,7 @@ def key_only(load: Load) -> Load:
     return replace(load, schema=pa.schema(fields), tombstones=None)
 
 
-def needed(load: Load, batches: Iterable[pa.RecordBatch]) -> Load:
+def for_existing_table(load: Load, batches: Iterable[pa.RecordBatch]) -> Load:
     """For a table that exists. A load that only deletes says nothing of the columns beside its key."""
-    only_deletes = load.tombstones and all(dead(rows, load.tombstones).all() for rows in batches)
-    return key_only(load) if only_deletes else unmarked(load)
+    only_deletes = load.tombstones and all(tombstone_flags(rows, load.tombstones).all() for rows in batches)
+    return key_only(load) if only_deletes else without_flag(load)

@@ -16,7 +16,7 @@ from faucet_dagster.connectors.tables.exact import anywhere, as_deep_as, exactly
 from faucet_dagster.connectors.tables.plan import Plan, Planner, plan
 from faucet_dagster.connectors.tables.refusals import Refused, null_in, unfit_for
 from faucet_dagster.connectors.tables.session import Session
-from faucet_dagster.connectors.tables.tombstones import dead
+from faucet_dagster.connectors.tables.tombstones import tombstone_flags
 from faucet_dagster.connectors.writing.spool import Spool
 from faucet_dagster.core.bits import Flags
 from faucet_dagster.core.errors import RunError
@@ -130,7 +130,7 @@ class Writer(Session, Planner):
         start = 0
         for rows in spool:
             refused: Refused = {}
-            columns, good = [], dead(rows, plan.tombstones) == plan.deletes
+            columns, good = [], tombstone_flags(rows, plan.tombstones) == plan.deletes
             if not good.any():
                 start += len(rows)
                 continue

@@ -3,12 +3,13 @@
 import pyarrow as pa
 
 from faucet_dagster.connectors.aggregates.dialect import Dialect
-from faucet_dagster.connectors.aggregates.table import LiveTable, no_such_table
+from faucet_dagster.connectors.aggregates.table import LiveTable
 from faucet_dagster.connectors.retrying import retrying
 from faucet_dagster.connectors.systems.bigquery.driver import connect
 from faucet_dagster.connectors.systems.bigquery.names import Account, Table, literal, quoted
 from faucet_dagster.connectors.systems.bigquery.reader import primary_key
 from faucet_dagster.connectors.systems.bigquery.types import arrow_field
+from faucet_dagster.connectors.tables.reader import no_such_table
 
 BIGQUERY = Dialect(
     sqlglot="bigquery",

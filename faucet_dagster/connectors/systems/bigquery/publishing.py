@@ -12,7 +12,7 @@ from faucet_dagster.connectors.systems.bigquery.plan import OUR_LABELS, Existing
 from faucet_dagster.connectors.systems.bigquery.staging import Prepared, keys_table, staging_table
 from faucet_dagster.connectors.systems.bigquery.statements import deleting, landing
 from faucet_dagster.connectors.systems.bigquery.types import Field, type_of
-from faucet_dagster.connectors.tables.contending import contending
+from faucet_dagster.connectors.tables.conflicts import retrying_conflicts
 from faucet_dagster.core.errors import RunError
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Publication:
         self._clashes: Counter[int | None] = Counter()
 
     def publish(self) -> None:
-        contending(self._try, self._has_lost)
+        retrying_conflicts(self._try, self._has_lost)
 
     def _has_lost(self, error: Exception) -> bool:
         """Whatever went wrong, if the turn has moved then this load or another has landed, and all is judged anew."""
@@ -52,7 +52,7 @@ class Publication:
         standing = books.standing(self._id)
         resource = service.table(self._target)
         noted = standing.noted(fence.note.owner, has_table=resource is not None) if fence else None
-        if (fence and fence.is_passed_by(noted)) or standing.has_landed:
+        if (fence and fence.has_landed(noted)) or standing.has_landed:
             return
         self._turn = turn = standing.turn or 0
         staged = staging_table(self._target, self._id)

@@ -53,14 +53,14 @@ class BigQuerySink:
     def stage(self, load: Load) -> Iterator[Staging]:
         from faucet_dagster.connectors.systems.bigquery.staging import BigQueryStaging
         from faucet_dagster.connectors.systems.bigquery.types import Typing
-        from faucet_dagster.connectors.tables.sorting import Sorting
-        from faucet_dagster.connectors.tables.tombstones import unmarked
+        from faucet_dagster.connectors.tables.split_staging import SplitStaging
+        from faucet_dagster.connectors.tables.tombstones import without_flag
 
         opened = ExitStack()
         try:
             typing = Typing(self.lists, self.native_json)
-            rows = BigQueryStaging(self._service, self._target, typing, unmarked(load), opened)
-            yield Sorting(load, rows, rows.keys) if load.tombstones else rows
+            rows = BigQueryStaging(self._service, self._target, typing, without_flag(load), opened)
+            yield SplitStaging(load, rows, rows.keys) if load.tombstones else rows
         finally:
             # If a file is still open, its rows are given up, and a full disk must not hide the reason.
             with suppress(Exception):

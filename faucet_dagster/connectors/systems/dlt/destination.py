@@ -22,7 +22,7 @@ from dlt.pipeline.state_sync import load_pipeline_state_from_destination
 from faucet_dagster.connectors.protocol import WriteMode
 from faucet_dagster.connectors.systems.dlt.books import Books
 from faucet_dagster.connectors.systems.dlt.config import DltOptions
-from faucet_dagster.connectors.user_code import REFERENCE, first_cause, imported, told
+from faucet_dagster.connectors.user_code import REFERENCE, first_cause, imported, type_and_place
 from faucet_dagster.core.errors import FaucetError, RunError
 from faucet_dagster.core.types import JSON
 
@@ -189,4 +189,4 @@ def _failure(action: str, error: BaseException, options: DltOptions) -> RunError
         return RunError(f"cannot {action}: dlt has no such destination. Check `destination` and `staging`.")
     if isinstance(error, ConfigFieldMissingException):
         return RunError(f"cannot {action}: dlt lacks {', '.join(error.fields)}. Check `credentials` and `options`.")
-    return RunError(f"cannot {action}: dlt raised {told(error)}", retryable=True)
+    return RunError(f"cannot {action}: dlt raised {type_and_place(error)}", retryable=True)

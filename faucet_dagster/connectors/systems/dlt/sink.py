@@ -110,7 +110,7 @@ class DltSink:
         with self._visit("write") as destination:
             books = self._books(destination)
             noted = books.notes.get(fence.note.owner)
-            if fence.is_passed_by(noted.load_id if noted else None):
+            if fence.has_landed(noted.load_id if noted else None):
                 return
             if load_id not in self._staged:
                 raise overtaken()

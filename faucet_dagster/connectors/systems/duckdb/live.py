@@ -7,11 +7,12 @@ import pyarrow as pa
 
 from faucet_dagster.connectors.aggregates.dialect import DUCKDB
 from faucet_dagster.connectors.aggregates.giving_way import between_loads
-from faucet_dagster.connectors.aggregates.table import Answer, LiveTable, no_such_table
+from faucet_dagster.connectors.aggregates.table import Answer, LiveTable
 from faucet_dagster.connectors.systems.duckdb.catalog import column_names, describe
 from faucet_dagster.connectors.systems.duckdb.database import Connection, reading, withholding
 from faucet_dagster.connectors.systems.duckdb.names import Table
 from faucet_dagster.connectors.systems.duckdb.types import arrow_type
+from faucet_dagster.connectors.tables.reader import no_such_table
 
 
 def live_table(table: Table) -> LiveTable:

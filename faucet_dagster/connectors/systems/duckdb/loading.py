@@ -20,7 +20,7 @@ from faucet_dagster.connectors.tables.names import literal
 from faucet_dagster.connectors.tables.plan import cannot_hold, key_places
 from faucet_dagster.connectors.tables.refusals import Refused, still_referred_to, unfit_for
 from faucet_dagster.connectors.tables.slicing import refuse_unsliced
-from faucet_dagster.connectors.tables.tombstones import needed, unmarked
+from faucet_dagster.connectors.tables.tombstones import for_existing_table, without_flag
 from faucet_dagster.connectors.writing.spool import Spool
 from faucet_dagster.connectors.writing.widening import matches
 from faucet_dagster.core.errors import RunError
@@ -51,7 +51,7 @@ class Loading:
         self._spool = spool
         self._refused = dict(refused or {})
         self._existing = existing = describe(connection, table)
-        self._load = needed(load, spool) if existing else unmarked(load)
+        self._load = for_existing_table(load, spool) if existing else without_flag(load)
         self._staged = Staged(connection, spool, self._load.schema.names, load.tombstones)
         # A table with no rule refuses no row, so to rehearse its load it is enough to scan the rows.
         self._only_scans = is_rehearsal and (existing is None or (existing.is_ours and not existing.indexes))

@@ -12,7 +12,7 @@ from faucet_dagster.connectors.protocol import Feature, Load, Sink, SinkConfig, 
 from faucet_dagster.connectors.systems.duckdb.database import Connection, DatabasePath, changing, reading, withholding
 from faucet_dagster.connectors.systems.duckdb.names import Table
 from faucet_dagster.connectors.systems.duckdb.source import DuckDBSource
-from faucet_dagster.connectors.tables.embedded import Answer, EmbeddedSink
+from faucet_dagster.connectors.tables.embedded_sink import Answer, EmbeddedSink
 from faucet_dagster.connectors.tables.names import TargetName
 from faucet_dagster.connectors.tables.refusals import Refused
 from faucet_dagster.connectors.tables.session import Session

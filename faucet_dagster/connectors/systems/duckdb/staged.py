@@ -10,7 +10,7 @@ from faucet_dagster.connectors.systems.duckdb.columns import Landing
 from faucet_dagster.connectors.systems.duckdb.database import Connection
 from faucet_dagster.connectors.tables.exact import exactly
 from faucet_dagster.connectors.tables.refusals import Refused, without
-from faucet_dagster.connectors.tables.tombstones import dead
+from faucet_dagster.connectors.tables.tombstones import tombstone_flags
 from faucet_dagster.connectors.writing.spool import Spool
 
 STAGED = "_faucet_staged"
@@ -41,7 +41,7 @@ class Staged:
             for rows in self.spool:
                 places = pa.arange(start, start := start + len(rows))
                 values = map(exactly, rows.select(names).columns, types)
-                yield pa.record_batch([*values, places, pa.array(dead(rows, self.tombstones))], schema)
+                yield pa.record_batch([*values, places, pa.array(tombstone_flags(rows, self.tombstones))], schema)
 
         self.connection.register(STAGED, _Stream(schema, without(refused, batches())))
         return self.connection.execute(statement).fetchall()

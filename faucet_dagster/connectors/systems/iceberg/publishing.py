@@ -25,7 +25,7 @@ from faucet_dagster.connectors.systems.iceberg.rewriting import Files, Rewriting
 from faucet_dagster.connectors.systems.iceberg.snapshots import new_snapshot
 from faucet_dagster.connectors.systems.iceberg.tables import Base, NamedTable
 from faucet_dagster.connectors.systems.iceberg.types import MEANINGS, Layout
-from faucet_dagster.connectors.tables.contending import contending
+from faucet_dagster.connectors.tables.conflicts import retrying_conflicts
 
 # A rival's commit may also have expired the files that a try was reading.
 _LOST_TO_A_RIVAL = (CommitFailedException, TableAlreadyExistsError, FileNotFoundError, PassingError)
@@ -59,7 +59,7 @@ class Publication:
         self._seen: str | None = None
 
     def publish(self) -> None:
-        contending(self._try, self._has_lost)
+        retrying_conflicts(self._try, self._has_lost)
 
     def _has_lost(self, error: Exception) -> bool:
         """Whether another writer has got on. Any other fault is tried again only a few times."""
@@ -71,7 +71,7 @@ class Publication:
         if base is None:
             return self._give_up()
         loads, self._seen = Loads(base.table), base.table.metadata_location
-        if fence and fence.is_passed_by(Notes(base.table).load_id(fence.note.owner)):
+        if fence and fence.has_landed(Notes(base.table).load_id(fence.note.owner)):
             return None
         if loads.receipt(self._id):
             return None

@@ -16,8 +16,8 @@ from faucet_dagster.connectors.systems.iceberg.rewriting import Rewriting
 from faucet_dagster.connectors.systems.iceberg.tables import NamedTable
 from faucet_dagster.connectors.systems.iceberg.types import REQUIRED
 from faucet_dagster.connectors.tables.slicing import refuse_unsliced
-from faucet_dagster.connectors.tables.sorting import Sorting
-from faucet_dagster.connectors.tables.tombstones import unmarked
+from faucet_dagster.connectors.tables.split_staging import SplitStaging
+from faucet_dagster.connectors.tables.tombstones import without_flag
 from faucet_dagster.connectors.writing.groups import WriteRows
 from faucet_dagster.connectors.writing.row_fitter import RowFitter
 from faucet_dagster.core.bits import Flags
@@ -29,8 +29,8 @@ from faucet_dagster.core.values.arrays import flags
 def staged(named: NamedTable, load: Load) -> Iterator[Staging]:
     opened = ExitStack()
     try:
-        rows = _IcebergStaging(named, unmarked(load), opened)
-        yield Sorting(load, rows, rows.keys) if load.tombstones else rows
+        rows = _IcebergStaging(named, without_flag(load), opened)
+        yield SplitStaging(load, rows, rows.keys) if load.tombstones else rows
     finally:
         # If the file is still open, its rows are given up, and a full disk must not hide the reason.
         with suppress(Exception):

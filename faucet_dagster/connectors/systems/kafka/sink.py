@@ -70,7 +70,7 @@ class KafkaSink:
         producer = topics.claim(note.owner)
         found = topics.notes(settled=True).get(note.owner)
         last = found.load_id if found else None
-        if fence.is_passed_by(last) if fence else last == load_id:
+        if fence.has_landed(last) if fence else last == load_id:
             return
         if path.with_suffix(".prefix").exists():
             topics.produce(producer, _messages(path), note)

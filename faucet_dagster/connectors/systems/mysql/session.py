@@ -22,8 +22,8 @@ from faucet_dagster.connectors.tables import refusals
 from faucet_dagster.connectors.tables.columns import Column, Existing
 from faucet_dagster.connectors.tables.names import BOOKKEEPING
 from faucet_dagster.connectors.tables.plan import Plan
-from faucet_dagster.connectors.tables.served import HOLD_SECONDS, TURN_SECONDS
 from faucet_dagster.connectors.tables.server_session import ServerSession
+from faucet_dagster.connectors.tables.server_sink import HOLD_SECONDS, TURN_SECONDS
 from faucet_dagster.connectors.tables.session import VALUE
 from faucet_dagster.connectors.tables.writer import Flaws, Put
 from faucet_dagster.core.errors import RunError

@@ -6,12 +6,13 @@ from contextlib import closing, contextmanager, suppress
 import pyarrow as pa
 
 from faucet_dagster.connectors.aggregates.dialect import POSTGRES
-from faucet_dagster.connectors.aggregates.table import Answer, LiveTable, no_such_table, typed
+from faucet_dagster.connectors.aggregates.table import Answer, LiveTable, typed
 from faucet_dagster.connectors.systems.postgres import catalog
 from faucet_dagster.connectors.systems.postgres.address import Address, Table
 from faucet_dagster.connectors.systems.postgres.connection import Connection
 from faucet_dagster.connectors.systems.postgres.reader import SETTINGS
 from faucet_dagster.connectors.systems.postgres.types import Type
+from faucet_dagster.connectors.tables.reader import no_such_table
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.types import MAX_DIGITS
 

@@ -18,8 +18,8 @@ from faucet_dagster.connectors.tables.columns import OUR_COMMENT, Column, Existi
 from faucet_dagster.connectors.tables.exact import anywhere
 from faucet_dagster.connectors.tables.names import BOOKKEEPING, literal
 from faucet_dagster.connectors.tables.plan import Plan, Retyped
-from faucet_dagster.connectors.tables.served import HOLD_SECONDS, TURN_SECONDS
 from faucet_dagster.connectors.tables.server_session import ServerSession
+from faucet_dagster.connectors.tables.server_sink import HOLD_SECONDS, TURN_SECONDS
 from faucet_dagster.connectors.tables.session import VALUE
 from faucet_dagster.connectors.tables.writer import Flaws, Put
 from faucet_dagster.core.errors import RunError

@@ -11,7 +11,7 @@ from faucet_dagster.connectors.protocol import Feature, Sink, SinkConfig, Source
 from faucet_dagster.connectors.systems.postgres.address import Address, PostgresUrl, Table, short_enough
 from faucet_dagster.connectors.systems.postgres.source import PostgresSource
 from faucet_dagster.connectors.tables.names import TargetName
-from faucet_dagster.connectors.tables.served import ServerSink
+from faucet_dagster.connectors.tables.server_sink import ServerSink
 
 if TYPE_CHECKING:
     from faucet_dagster.connectors.tables.server_session import ServerSession

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from faucet_dagster.connectors.once import TYPED_OVER, OnceSourceConfig, StreamSource
+from faucet_dagster.connectors.once import TYPED_OVER, CursorParamConfig, StreamSource
 from faucet_dagster.connectors.protocol import Source
 from faucet_dagster.connectors.reading import limits
 from faucet_dagster.connectors.user_code import Arguments, Reference, guarded, imported
@@ -28,7 +28,7 @@ _FIRST_BATCH = 100
 _AT = ("source", "config")
 
 
-class PythonSourceConfig(OnceSourceConfig):
+class PythonSourceConfig(CursorParamConfig):
     call: Reference
     """`module:function`. The module is installed, or lies beside the pipeline file."""
     arguments: Arguments = Field(default_factory=dict, repr=False)

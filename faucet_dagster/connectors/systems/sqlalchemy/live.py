@@ -11,8 +11,9 @@ from typing import Any
 import pyarrow as pa
 
 from faucet_dagster.connectors.aggregates.dialect import MYSQL, POSTGRES, STANDARD
-from faucet_dagster.connectors.aggregates.table import Answer, LiveTable, no_such_table, typed
+from faucet_dagster.connectors.aggregates.table import Answer, LiveTable, typed
 from faucet_dagster.connectors.systems.sqlalchemy.reader import connected, withholding
+from faucet_dagster.connectors.tables.reader import no_such_table
 from faucet_dagster.core.types import JSON, MAX_DIGITS
 
 # After the reader, which says how to install it.

@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from faucet_dagster.connectors.aggregates.dialect import SQLITE
 from faucet_dagster.connectors.aggregates.giving_way import between_loads
-from faucet_dagster.connectors.aggregates.table import Answer, LiveTable, no_such_table, typed
+from faucet_dagster.connectors.aggregates.table import Answer, LiveTable, typed
 from faucet_dagster.connectors.systems.sqlite.database import Table, connected, withholding
 from faucet_dagster.connectors.systems.sqlite.types import affinity, held_type
+from faucet_dagster.connectors.tables.reader import no_such_table
 from faucet_dagster.core.names import quoted
 
 _BY_CLASS = {"integer": pa.int64(), "real": pa.float64(), "numeric": pa.float64(), "text": pa.string()}

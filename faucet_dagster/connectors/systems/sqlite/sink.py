@@ -14,7 +14,7 @@ from faucet_dagster.connectors.protocol import Feature, Load, Sink, SinkConfig, 
 from faucet_dagster.connectors.retrying import retrying
 from faucet_dagster.connectors.systems.sqlite.database import DatabasePath, Table, connected, in_main
 from faucet_dagster.connectors.systems.sqlite.source import SQLiteSource
-from faucet_dagster.connectors.tables.embedded import Answer, EmbeddedSink
+from faucet_dagster.connectors.tables.embedded_sink import Answer, EmbeddedSink
 from faucet_dagster.connectors.tables.names import TargetName
 from faucet_dagster.connectors.tables.refusals import Refused
 from faucet_dagster.connectors.tables.session import Session

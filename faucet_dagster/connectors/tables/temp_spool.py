@@ -18,7 +18,7 @@ from faucet_dagster.connectors.writing.spool import BATCH_BYTES, Spool
 _COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 
-class Parcel(Spool):
+class TempSpool(Spool):
     """It goes when its process does. One pass over it ends before the next begins, but `parts` may run beside one."""
 
     def __init__(self) -> None:
@@ -28,11 +28,11 @@ class Parcel(Spool):
         weakref.finalize(self, os.close, self._descriptor)
 
     @classmethod
-    def of_parts(cls, parts: Iterable[bytes]) -> "Parcel":
-        parcel = cls()
-        with parcel._open("wb") as file:
+    def of_parts(cls, parts: Iterable[bytes]) -> "TempSpool":
+        spool = cls()
+        with spool._open("wb") as file:
             file.writelines(parts)
-        return parcel
+        return spool
 
     @contextmanager
     def filling(self, schema: pa.Schema) -> Iterator[WriteRows]:

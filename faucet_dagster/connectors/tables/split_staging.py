@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from faucet_dagster.connectors.protocol import Load, Refusal, Staging
-from faucet_dagster.connectors.tables.tombstones import dead, key_only, unmarked
+from faucet_dagster.connectors.tables.tombstones import key_only, tombstone_flags, without_flag
 
 
-class Sorting:
+class SplitStaging:
     """`rows` is prepared last, and so says that the load is whole. `keys` is made for the first tombstone."""
 
     def __init__(self, load: Load, rows: Staging, keys: Callable[[Load], Staging]) -> None:
@@ -20,9 +20,9 @@ class Sorting:
         self._marks = [np.zeros(0, bool)]
 
     def write(self, rows: pa.RecordBatch) -> None:
-        marks = dead(rows, self._load.tombstones)
+        marks = tombstone_flags(rows, self._load.tombstones)
         self._marks.append(marks)
-        self._rows.write(rows.select(unmarked(self._load).schema.names).filter(pa.array(~marks)))
+        self._rows.write(rows.select(without_flag(self._load).schema.names).filter(pa.array(~marks)))
         if marks.any():
             load = key_only(self._load)
             self._keys = self._keys or self._new_keys(load)

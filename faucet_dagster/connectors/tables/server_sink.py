@@ -30,8 +30,8 @@ from faucet_dagster.core.deferred import pa
 from faucet_dagster.core.lineage import Dataset
 
 if TYPE_CHECKING:
-    from faucet_dagster.connectors.tables.parcel import Parcel
     from faucet_dagster.connectors.tables.server_session import ServerSession
+    from faucet_dagster.connectors.tables.temp_spool import TempSpool
 
 TURN_SECONDS = 600
 HOLD_SECONDS = 5
@@ -77,13 +77,13 @@ class ServerSink(ABC):
 
     @contextmanager
     def stage(self, load: Load) -> Iterator[Staging]:
-        from faucet_dagster.connectors.tables.parcel import Parcel
+        from faucet_dagster.connectors.tables.temp_spool import TempSpool
 
         self._holders.sinks.add(self)
-        parcel, opened = Parcel(), ExitStack()
-        write = opened.enter_context(parcel.filling(labelled(load.schema, load)))
+        spool, opened = TempSpool(), ExitStack()
+        write = opened.enter_context(spool.filling(labelled(load.schema, load)))
         try:
-            yield _Staging(self._table, write, opened, partial(ServerSink._prepare, weakref.proxy(self), load, parcel))
+            yield _Staging(self._table, write, opened, partial(ServerSink._prepare, weakref.proxy(self), load, spool))
         finally:
             # If it is still open, its rows are given up, and a full disk must not hide the reason.
             with suppress(Exception):
@@ -114,18 +114,18 @@ class ServerSink(ABC):
             held.close()
         self._transact(lambda session: Books(session).remove(load_id))
 
-    def _prepare(self, load: Load, parcel: Parcel) -> Refused:
+    def _prepare(self, load: Load, spool: TempSpool) -> Refused:
         _close([], self._held)
         self._transact(lambda session: Books(session).create(with_parts=True))
         try:
             with ThreadPoolExecutor(1) as beside:
                 # Most loads have no row refused, so the rows are stored while the table is asked.
-                storing = beside.submit(copy_context().run, self._store, load.id, parcel) if parcel.is_large else None
-                refused = retrying(lambda: self._rehearse(load, parcel))
+                storing = beside.submit(copy_context().run, self._store, load.id, spool) if spool.is_large else None
+                refused = retrying(lambda: self._rehearse(load, spool))
             if storing and not refused:
                 storing.result()
             else:
-                self._store(load.id, _less(parcel, refused))
+                self._store(load.id, _less(spool, refused))
             if held := self._held.get(load.id):
                 with suppress(PassingError):
                     held.hold()
@@ -134,35 +134,35 @@ class ServerSink(ABC):
             raise
         return refused
 
-    def _rehearse(self, load: Load, parcel: Parcel) -> Refused:
+    def _rehearse(self, load: Load, spool: TempSpool) -> Refused:
         with ExitStack() as stack:
             session = self._begun()
             stack.callback(session.close)
             session.take_turn()
-            plan = session.plan(load, parcel)
+            plan = session.plan(load, spool)
             if plan is None or not session.can_undo(plan):
-                refused = session.vet(plan, parcel) if plan else {}
+                refused = session.vet(plan, spool) if plan else {}
                 session.commit()
                 self._idle.append(session)
             else:
                 Books(session).forget_a_dropped_table()
-                refused = session.carry_out(plan, parcel)
+                refused = session.carry_out(plan, spool)
                 self._held[load.id] = session
             stack.pop_all()
             return refused
 
-    def _store(self, load_id: str, parcel: Parcel) -> None:
+    def _store(self, load_id: str, spool: TempSpool) -> None:
         def store(session: ServerSession) -> None:
             books = Books(session)
             books.remove(load_id)
             books.add(load_id, landed=False)
-            books.add_parts(load_id, parcel.parts())
+            books.add_parts(load_id, spool.parts())
 
         self._transact(store)
 
     def _land(self, session: ServerSession, load_id: str, fence: Fence | None, *, is_loaded: bool) -> bool:
         """Whether this transaction is the one that lands it."""
-        from faucet_dagster.connectors.tables.parcel import Parcel
+        from faucet_dagster.connectors.tables.temp_spool import TempSpool
 
         if not is_loaded:
             session.take_turn()
@@ -173,9 +173,9 @@ class ServerSink(ABC):
         if has_landed is None:
             raise overtaken()
         if not is_loaded:
-            parcel = Parcel.of_parts(books.parts(load_id))
+            spool = TempSpool.of_parts(books.parts(load_id))
             books.forget_a_dropped_table()
-            if refused := session.load(load_in(parcel.schema, load_id), parcel):
+            if refused := session.load(load_in(spool.schema, load_id), spool):
                 raise changed_since(self._table, refused)
         books.mark_landed(load_id)
         if fence:
@@ -236,14 +236,14 @@ class _Staging:
         return by_message(self.finish())
 
 
-def _less(parcel: Parcel, refused: Refused) -> Parcel:
-    from faucet_dagster.connectors.tables.parcel import Parcel
+def _less(spool: TempSpool, refused: Refused) -> TempSpool:
+    from faucet_dagster.connectors.tables.temp_spool import TempSpool
 
     if not refused:
-        return parcel
-    rest = Parcel()
-    with rest.filling(parcel.schema) as write:
-        for rows in without(refused, parcel):
+        return spool
+    rest = TempSpool()
+    with rest.filling(spool.schema) as write:
+        for rows in without(refused, spool):
             write(rows)
     return rest
 
