@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from faucet_dagster.adoption.doctor.checkup import diagnose as diagnose
+    from faucet_dagster.adoption.init.dbt import create_dbt_project as create_dbt_project
     from faucet_dagster.adoption.init.draft import draft_pipeline as draft_pipeline
     from faucet_dagster.adoption.init.project import create_project as create_project
     from faucet_dagster.adoption.plan.planning import plan_pipeline as plan_pipeline
+    from faucet_dagster.adoption.plan.showing import format_plan as format_plan
+    from faucet_dagster.adoption.validation import validate_files as validate_files
     from faucet_dagster.assets.component import PipelinesComponent as PipelinesComponent
     from faucet_dagster.assets.definitions import (
         build_definitions as build_definitions,
@@ -26,6 +29,11 @@ if TYPE_CHECKING:
     from faucet_dagster.costs.stale import stale_datasets as stale_datasets
     from faucet_dagster.engine.replay.review import EnvelopeFilter as EnvelopeFilter
     from faucet_dagster.engine.report import RunReport as RunReport
+    from faucet_dagster.erasure.execution import (
+        plan_erasure as plan_erasure,
+        run_erasure as run_erasure,
+        verify_erasure as verify_erasure,
+    )
     from faucet_dagster.erasure.requests import (
         acknowledge_erasure as acknowledge_erasure,
         approve_erasure as approve_erasure,
@@ -33,11 +41,6 @@ if TYPE_CHECKING:
     )
     from faucet_dagster.erasure.retention import apply_retention as apply_retention, plan_retention as plan_retention
     from faucet_dagster.erasure.status import erasure_requests as erasure_requests
-    from faucet_dagster.erasure.work import (
-        plan_erasure as plan_erasure,
-        run_erasure as run_erasure,
-        verify_erasure as verify_erasure,
-    )
     from faucet_dagster.impact.assessment import (
         decide_impact as decide_impact,
         verify_certificate as verify_certificate,
@@ -53,6 +56,7 @@ if TYPE_CHECKING:
         unenforced_terms as unenforced_terms,
     )
     from faucet_dagster.project.estate import Estate as Estate
+    from faucet_dagster.project.graph.dbt_sources import dbt_sources as dbt_sources
     from faucet_dagster.project.graph.forwarding import replay_lineage as replay_lineage
     from faucet_dagster.project.graph.tracing import import_lineage as import_lineage, trace_column as trace_column
     from faucet_dagster.project.loading.files import load_pipeline as load_pipeline, load_pipelines as load_pipelines
@@ -65,13 +69,17 @@ if TYPE_CHECKING:
         replay_dlq as replay_dlq,
         run_pipeline as run_pipeline,
     )
+    from faucet_dagster.project.schema.files import json_schema as json_schema
     from faucet_dagster.report.page import write_report as write_report
 
 _PUBLIC = {
     "adoption.doctor.checkup": ["diagnose"],
+    "adoption.init.dbt": ["create_dbt_project"],
     "adoption.init.draft": ["draft_pipeline"],
     "adoption.init.project": ["create_project"],
     "adoption.plan.planning": ["plan_pipeline"],
+    "adoption.plan.showing": ["format_plan"],
+    "adoption.validation": ["validate_files"],
     "assets.component": ["PipelinesComponent"],
     "assets.definitions": ["build_definitions", "governed_asset"],
     "assets.governing": ["governed", "pipeline_of"],
@@ -87,7 +95,7 @@ _PUBLIC = {
     "erasure.requests": ["acknowledge_erasure", "approve_erasure", "open_erasure"],
     "erasure.retention": ["apply_retention", "plan_retention"],
     "erasure.status": ["erasure_requests"],
-    "erasure.work": ["plan_erasure", "run_erasure", "verify_erasure"],
+    "erasure.execution": ["plan_erasure", "run_erasure", "verify_erasure"],
     "impact.assessment": ["decide_impact", "verify_certificate"],
     "impact.review": ["review_hold"],
     "monitors.watch": ["monitor"],
@@ -97,12 +105,14 @@ _PUBLIC = {
     "policy.scanning": ["scan_stores"],
     "project.contracts": ["export_contract", "unenforced_terms"],
     "project.estate": ["Estate"],
+    "project.graph.dbt_sources": ["dbt_sources"],
     "project.graph.forwarding": ["replay_lineage"],
     "project.loading.files": ["load_pipeline", "load_pipelines"],
     "project.pipeline": ["Pipeline"],
     "project.querying": ["query_ledger"],
     "project.runs.running": ["accept_drift", "discard_dlq", "inspect_dlq", "replay_dlq", "run_pipeline"],
     "project.graph.tracing": ["import_lineage", "trace_column"],
+    "project.schema.files": ["json_schema"],
     "report.page": ["write_report"],
 }
 _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}

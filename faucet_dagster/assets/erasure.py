@@ -55,7 +55,7 @@ def definitions(estate: Estate, nodes: Sequence[Node]) -> Definitions:
 def _job(estate: Estate) -> JobDefinition:
     @op(name=_OP, retry_policy=RETRIES)
     def step(context: OpExecutionContext, config: ErasureRunConfig) -> None:
-        from faucet_dagster.erasure.work import run_erasure
+        from faucet_dagster.erasure.execution import run_erasure
 
         found = safely(lambda: run_erasure(estate, config.request_id, purge=config.purge))
         if isinstance(found, FaucetError):

@@ -25,13 +25,13 @@ def check(
     as_json: JsonFlag = False,
 ) -> None:
     """Say whether a role may read a column from a region, and why. Exit 1 if it may not."""
-    from faucet_dagster.policy.access import Gate, Identity
+    from faucet_dagster.policy.access import AccessControl, Identity
     from faucet_dagster.project.estate import Estate
 
-    gate = Gate.of(Estate.around())
-    for warning in gate.warnings:
+    control = AccessControl.of(Estate.around())
+    for warning in control.warnings:
         complain("warning", warning)
-    decision = gate.check(column, Identity(role, region))
+    decision = control.check(column, Identity(role, region))
     if as_json:
         print_json(vars(decision))
     else:

@@ -39,7 +39,7 @@ def open_request(
     as_json: JsonFlag = False,
 ) -> None:
     """Open a request, and resolve the person's aliases. Only digests of the identifiers are kept."""
-    from faucet_dagster.erasure.given import identifiers_in, lines_in
+    from faucet_dagster.erasure.identifier_lines import identifiers_in, lines_in
     from faucet_dagster.erasure.requests import open_erasure
     from faucet_dagster.project.estate import Estate
 
@@ -59,7 +59,7 @@ def open_request(
 def plan(request: Request, by: By = None, as_json: JsonFlag = False) -> None:
     """List every place that the person may be in, and what would be done there."""
     from faucet_dagster.cli.erase_summary import print_plan
-    from faucet_dagster.erasure.work import plan_erasure
+    from faucet_dagster.erasure.execution import plan_erasure
     from faucet_dagster.project.estate import Estate
 
     found = plan_erasure(Estate.around(), request, by=by)
@@ -112,7 +112,7 @@ def acknowledge(
 @erase.command(epilog=examples("erase run REQUEST --purge"))
 def run(request: Request, purge: Purge = False, as_json: JsonFlag = False) -> None:
     """Carry out the approved plan, and verify it. It is safe to run again. Exit 1 while the request stays open."""
-    from faucet_dagster.erasure.work import run_erasure
+    from faucet_dagster.erasure.execution import run_erasure
     from faucet_dagster.project.estate import Estate
 
     done = run_erasure(Estate.around(), request, purge=purge, on_place=lambda place: complain("done", place))
@@ -122,7 +122,7 @@ def run(request: Request, purge: Purge = False, as_json: JsonFlag = False) -> No
 @erase.command(epilog=examples("erase verify REQUEST"))
 def verify(request: Request, as_json: JsonFlag = False) -> None:
     """Read every place again, and close the request if all are settled. Exit 1 while it stays open."""
-    from faucet_dagster.erasure.work import verify_erasure
+    from faucet_dagster.erasure.execution import verify_erasure
     from faucet_dagster.project.estate import Estate
 
     _finish(verify_erasure(Estate.around(), request), as_json=as_json)
@@ -135,12 +135,12 @@ def status(
 ) -> None:
     """Say where requests stand, and bring this machine's suppression list up to the ledger."""
     from faucet_dagster.cli.erase_summary import print_requests, print_status
-    from faucet_dagster.erasure.status import case_of, erasure_requests
+    from faucet_dagster.erasure.status import erasure_requests, history_of
     from faucet_dagster.project.estate import Estate
     from faucet_dagster.project.suppression.erased_list import update_list
 
     estate = Estate.around()
-    found = [case_of(estate, request).status] if request else erasure_requests(estate)
+    found = [history_of(estate, request).status] if request else erasure_requests(estate)
     if found:
         update_list(estate)
     if as_json:

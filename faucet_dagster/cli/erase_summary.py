@@ -7,9 +7,9 @@ from faucet_dagster.cli.columns import print_columns
 from faucet_dagster.cli.streams import printable
 
 if TYPE_CHECKING:
+    from faucet_dagster.erasure.execution import PlannedErasure
     from faucet_dagster.erasure.retention import RetentionReport
     from faucet_dagster.erasure.status import RequestStatus
-    from faucet_dagster.erasure.work import PlannedErasure
 
 
 def print_plan(plan: "PlannedErasure") -> None:

@@ -56,7 +56,7 @@ def accept(
 ) -> None:
     """Close a dataset's open anomalies and schema breaks."""
     from faucet_dagster.cli.monitor_summary import print_accepted
-    from faucet_dagster.monitors.standing import accept_findings
+    from faucet_dagster.monitors.open_findings import accept_findings
     from faucet_dagster.project.estate import Estate
 
     accepted = accept_findings(Estate.around(), dataset, reason=reason, by=by)

@@ -25,14 +25,14 @@ def tags(
     as_json: JsonFlag = False,
 ) -> None:
     """List the columns that have a tag, and the gaps in lineage that could hide more."""
-    from faucet_dagster.policy.access import Gate
+    from faucet_dagster.policy.access import AccessControl
     from faucet_dagster.policy.listing import Overview, list_tag, overview
     from faucet_dagster.project.estate import Estate
 
-    gate = Gate.of(Estate.around())
-    for warning in gate.warnings:
+    control = AccessControl.of(Estate.around())
+    for warning in control.warnings:
         complain("warning", warning)
-    found = overview(gate) if tag is None else list_tag(gate, tag)
+    found = overview(control) if tag is None else list_tag(control, tag)
     if as_json:
         print_json(vars(found))
     else:

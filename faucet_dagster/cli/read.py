@@ -64,7 +64,7 @@ def _print_csv(reading: "Reading") -> None:
 
     from faucet_dagster.connectors.systems.csv.sink import CsvFormat
     from faucet_dagster.core.types import kind
-    from faucet_dagster.policy.stored import as_text
+    from faucet_dagster.policy.stored_rows import as_text
 
     header = pa.schema((name, pa.string()) for name in reading.columns)
     with CsvFormat(",", escape_formulas=True).writer(pa.PythonFile(_Output(), "w"), header, Path(), None) as write:

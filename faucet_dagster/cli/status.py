@@ -9,8 +9,8 @@ import typer
 from faucet_dagster.cli.streams import JsonFlag, examples, print_json, printable
 
 if TYPE_CHECKING:
-    from faucet_dagster.monitors.status import Status
-    from faucet_dagster.monitors.troubles import Troubled
+    from faucet_dagster.monitors.status.summary import Status
+    from faucet_dagster.monitors.status.troubles import Troubled
 
 commands = typer.Typer()
 _INDENT = " " * 18
@@ -19,7 +19,7 @@ _INDENT = " " * 18
 @commands.command(epilog=examples("status"))
 def status(as_json: JsonFlag = False) -> None:
     """List the pipelines, datasets, cases and erasures that need a person, each with the command to type next."""
-    from faucet_dagster.monitors.status import status_of
+    from faucet_dagster.monitors.status.summary import status_of
     from faucet_dagster.project.estate import Estate
     from faucet_dagster.report.waiting import waiting_in
 

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from faucet_dagster.core.errors import ConfigError, RunError
 from faucet_dagster.core.names import fold
-from faucet_dagster.costs.keeping import Keeping
+from faucet_dagster.costs.dataset_facts import DatasetFacts
 from faucet_dagster.costs.reads import last_reads
 from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.project.approvals import current_user
@@ -76,7 +76,7 @@ class Deprecating:
 
     def finish(self) -> Deprecation | None:
         ready = self._at(Stage.READY, "It needs its owner's approval, and then the waiting time.")
-        if holds := Keeping(self._estate, self._graph).holds(self._node):
+        if holds := DatasetFacts(self._estate, self._graph).holds(self._node):
             raise RunError(f"{self._name} must be kept: {'; '.join(holds)}. Finish when that has ended.")
         read_at = last_reads(self._estate.ledger, self._graph).get(self._node)
         if read_at and ready.approved_at and read_at > ready.approved_at:
@@ -98,7 +98,7 @@ class Deprecating:
         return current
 
     def _owners(self) -> Sequence[str]:
-        owner = Keeping(self._estate, self._graph).owner(self._node)
+        owner = DatasetFacts(self._estate, self._graph).owner(self._node)
         if owner is None:
             raise RunError(f"{self._name} has no owner to approve this. Give it one under datasets: in faucet.yaml.")
         speakers, owners = self._estate.config.lifecycle.owners, owner.replace("team:", "").split(", ")

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
+from faucet_dagster.costs.dataset_facts import DatasetFacts
 from faucet_dagster.costs.deprecation import TOPIC, Stage, deprecations
-from faucet_dagster.costs.keeping import Keeping
 from faucet_dagster.costs.reads import last_reads
 from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.lineage.graph.graph import ColumnGraph
@@ -35,7 +35,7 @@ def stale_datasets(estate: Estate, *, days: int | None = None, as_of: datetime |
     """
     now, graph = as_of.replace(tzinfo=as_of.tzinfo or UTC) if as_of else datetime.now(UTC), estate.graph()
     since = now - timedelta(days=estate.config.lifecycle.stale_after_days if days is None else days)
-    reads, keeping = last_reads(estate.ledger, graph), Keeping(estate, graph)
+    reads, facts = last_reads(estate.ledger, graph), DatasetFacts(estate, graph)
     lately = {node for node, time in reads.items() if time >= since}
     in_use = _nearest_readers(graph, lately)
     retiring = deprecations(estate.ledger.rows(AuditEntry, {"topic": [TOPIC]}), now)
@@ -46,11 +46,11 @@ def stale_datasets(estate: Estate, *, days: int | None = None, as_of: datetime |
         return StaleDataset(
             dataset=label,
             last_read_at=reads.get(node),
-            owner=keeping.owner(node),
-            cost=keeping.cost(node),
+            owner=facts.owner(node),
+            cost=facts.cost(node),
             consumers=sorted(each.label for each in consumers if not each.is_quarantine),
             read_below=sorted(graph.nodes[each].label for each in in_use.get(node, ())),
-            holds=keeping.holds(node),
+            holds=facts.holds(node),
             deprecation=retiring[label].stage if label in retiring else None,
         )
 

@@ -45,7 +45,7 @@ class _Table:
 
 def resolve(reach: Reach, forms: Forms, digests: Iterable[str]) -> Resolved:
     """Raw values are in memory only. Each round reads every table once, and most people need two."""
-    return _Resolution(list(_tables(reach, forms)), forms, set(digests), reach.atlas.estate.config.erasure.unique).run()
+    return _Resolution(list(_tables(reach, forms)), forms, set(digests), reach.estate.config.erasure.unique).run()
 
 
 class _Resolution:
@@ -127,7 +127,7 @@ class _Resolution:
             for row, text in zip(each.rows[places].tolist(), each.texts.take(places).to_pylist(), strict=True):
                 rows[row].add((kind, text))
         for row in rows.values():
-            is_one = search.pairs and len({kind for kind, _ in row}) == len(row)
+            is_one = search.links_aliases and len({kind for kind, _ in row}) == len(row)
             yield from [frozenset(row)] if is_one else (frozenset([value]) for value in row)
 
     def _doubts(self) -> tuple[str, ...]:
@@ -144,16 +144,16 @@ class _Resolution:
 
 def _tables(reach: Reach, forms: Forms) -> Iterator[_Table]:
     """Only the source of a pipeline that masks tells how an identifier was spelt when it was hashed."""
-    estate = reach.atlas.estate
+    estate = reach.estate
     for reached in reach.datasets:
         if reached.store and (search := search_of(reach, reached, forms.fingerprints)).identifiers:
             yield _Table(reached.name, reached.store.source, search, store_tag(estate, reached.store, "erase"))
-    for piped in reach.atlas.piped.values():
-        pipeline, identifiers = piped.pipeline, reach.identifiers(piped.source)
+    for route in reach.dataset_map.pipeline_routes.values():
+        pipeline, identifiers = route.pipeline, reach.identifiers(route.source)
         is_asked = pipeline.config.masking and pipeline.config.source.type not in _NOT_ASKED
-        if identifiers and is_asked and piped.source not in reach.atlas.stores:
+        if identifiers and is_asked and route.source not in reach.dataset_map.stores:
             search = Search(identifiers, is_of_one_person(identifiers))
-            tag = store_tag(estate, reach.atlas.stores.get(piped.target), "erase")
+            tag = store_tag(estate, reach.dataset_map.stores.get(route.target), "erase")
             yield _Table(f"the source of {pipeline.name}", _source_of(pipeline), search, tag)
 
 

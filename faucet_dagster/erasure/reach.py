@@ -6,23 +6,23 @@ from dataclasses import dataclass
 
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.core.names import fold
-from faucet_dagster.erasure.atlas import Atlas
-from faucet_dagster.erasure.flows import Piped
+from faucet_dagster.erasure.dataset_map import DatasetMap
 from faucet_dagster.erasure.holds import why_held
+from faucet_dagster.erasure.routes import PipelineRoute
 from faucet_dagster.guardrails.suppress.cells import Identifier
 from faucet_dagster.project.blocks.datasets import DatasetConfig
 from faucet_dagster.project.stores import DataStore, Role
 from faucet_dagster.project.suppression.binding import listed_name, named_by
 from faucet_dagster.project.suppression.erased_list import Columns
 
-_Found = dict[Dataset, list[Identifier]]
+_Identifiers = dict[Dataset, list[Identifier]]
 
 
 @dataclass(frozen=True)
 class Reached:
     """With no `identifiers`, it is `lost` why. Those of one row belong together if it `pairs` them.
 
-    `gaps` may hide more, and `kept_above` are datasets upstream that keep the person's rows.
+    `gaps` may hide more, and `kept_upstream` are datasets upstream that keep the person's rows.
     """
 
     key: Dataset
@@ -31,66 +31,71 @@ class Reached:
     declared: DatasetConfig
     store: DataStore | None
     identifiers: Sequence[Identifier]
-    pairs: bool
+    links_aliases: bool
     lost: str
     gaps: Sequence[str]
-    kept_above: Sequence[str]
+    kept_upstream: Sequence[str]
 
 
 class Reach:
     """Identifiers are followed up from where they are declared, and from there down."""
 
-    def __init__(self, atlas: Atlas) -> None:
-        self.atlas = atlas
-        declared = {key: own for key in atlas.declared if (own := named_by(atlas.config(key)))}
+    def __init__(self, dataset_map: DatasetMap) -> None:
+        self.dataset_map = dataset_map
+        self.estate = dataset_map.estate
+        declared = {key: own for key in dataset_map.declared if (own := named_by(dataset_map.config(key)))}
         if not declared:
             cure = "Give a dataset its subject: {email: COLUMN}."
-            raise atlas.estate.error(("datasets",), f"nothing says where people are found. {cure}")
-        _refuse_stray_holds(atlas)
+            raise dataset_map.estate.error(("datasets",), f"nothing says where people are found. {cure}")
+        _refuse_stray_holds(dataset_map)
         self._declared = declared
-        self._certain = self._above()
-        self._mixed: _Found = defaultdict(list)
-        self._found = self._below()
+        self._certain = self._follow_up()
+        self._mixed: _Identifiers = defaultdict(list)
+        self._identifiers = self._follow_down()
         while self._note_mixed():
-            self._found = self._below()
-        self._names = atlas.names([*self._found, *sorted(atlas.unbounded - self._found.keys(), key=listed_name)])
+            self._identifiers = self._follow_down()
+        self._names = dataset_map.names(
+            [*self._identifiers, *sorted(dataset_map.with_unknown_inputs - self._identifiers.keys(), key=listed_name)]
+        )
         self.datasets = sorted(map(self._reached, self._names), key=lambda each: each.name)
 
     def identifiers(self, dataset: Dataset) -> Sequence[Identifier]:
-        return self._found.get(self.atlas.key(dataset), ())
+        return self._identifiers.get(self.dataset_map.key(dataset), ())
 
     def columns(self) -> Columns:
         """For the suppression list, under every name that a dataset has."""
 
         def names(key: Dataset) -> list[str]:
-            node = self.atlas.nodes.get(key)
+            node = self.dataset_map.nodes.get(key)
             return sorted(set(map(listed_name, (key, *(node.names if node else ())))))
 
-        identifiers = {name: found for key, found in self._found.items() if found for name in names(key)}
+        identifiers = {name: found for key, found in self._identifiers.items() if found for name in names(key)}
         return Columns(
             {name: [(kind, field) for kind, field in identifiers[name]] for name in sorted(identifiers)},
-            {name: names(key) for key, name in self.atlas.declared.items()},
+            {name: names(key) for key, name in self.dataset_map.declared.items()},
         )
 
-    def _above(self) -> _Found:
+    def _follow_up(self) -> _Identifiers:
         def sources(key: Dataset, identifiers: list[Identifier]) -> Iterator[tuple[Dataset, list[Identifier]]]:
-            for passage in self.atlas.arriving[key] if not self._is_quarantine(key) else ():
-                if any(passage.fills(each.field) for each in identifiers):
-                    yield passage.source, passage.up(identifiers)
+            for route in self.dataset_map.arriving[key] if not self._is_quarantine(key) else ():
+                if any(route.fills(each.field) for each in identifiers):
+                    yield route.source, route.up(identifiers)
 
         return self._spread(self._declared, sources)
 
-    def _below(self) -> _Found:
+    def _follow_down(self) -> _Identifiers:
         def targets(key: Dataset, identifiers: list[Identifier]) -> Iterator[tuple[Dataset, list[Identifier]]]:
-            for passage in self.atlas.leaving[key]:
-                arrived = [] if self._is_quarantine(passage.target) else passage.down(identifiers)
-                yield passage.target, [each for each in arrived if each not in self._mixed[passage.target]]
+            for route in self.dataset_map.leaving[key]:
+                arrived = [] if self._is_quarantine(route.target) else route.down(identifiers)
+                yield route.target, [each for each in arrived if each not in self._mixed[route.target]]
 
         return self._spread(self._certain, targets)
 
     def _spread(
-        self, start: _Found, step: Callable[[Dataset, list[Identifier]], Iterable[tuple[Dataset, list[Identifier]]]]
-    ) -> _Found:
+        self,
+        start: _Identifiers,
+        step: Callable[[Dataset, list[Identifier]], Iterable[tuple[Dataset, list[Identifier]]]],
+    ) -> _Identifiers:
         """A field that is known as one kind never becomes another, so what is declared stands."""
         found, queue = {key: list(identifiers) for key, identifiers in start.items()}, list(start)
         for key in queue:
@@ -105,54 +110,63 @@ class Reach:
         """A column that also gets other values would match other people's rows, so it identifies nobody."""
         mixed = [
             (key, each)
-            for key, identifiers in self._found.items()
+            for key, identifiers in self._identifiers.items()
             for each in identifiers
             if each not in self._certain.get(key, ())
-            and any(way.fills_otherwise(each, self._found.get(way.source, ())) for way in self.atlas.arriving[key])
+            and any(
+                route.fills_otherwise(each, self._identifiers.get(route.source, ()))
+                for route in self.dataset_map.arriving[key]
+            )
         ]
         for key, each in mixed:
             self._mixed[key].append(each)
         return bool(mixed)
 
     def _reached(self, key: Dataset) -> Reached:
-        atlas, identifiers = self.atlas, self._found.get(key, [])
-        config, node, ways = atlas.config(key), atlas.nodes.get(key), atlas.arriving[key]
-        gaps = [f"{gap.problem} ({gap.job})" for gap in atlas.gaps[key]]
+        dataset_map, identifiers = self.dataset_map, self._identifiers.get(key, [])
+        config, node, routes = dataset_map.config(key), dataset_map.nodes.get(key), dataset_map.arriving[key]
+        gaps = [f"{gap.problem} ({gap.job})" for gap in dataset_map.gaps[key]]
         gaps += [f"'{each.field}' also holds other values than {each.kind}" for each in self._mixed[key]]
-        reasons = (way.loses(self._found[way.source]) for way in ways if way.source in self._found)
-        is_row_wise = key in self._declared or all(isinstance(way, Piped) for way in ways)
+        reasons = (
+            route.why_lost(self._identifiers[route.source]) for route in routes if route.source in self._identifiers
+        )
+        is_row_wise = key in self._declared or all(isinstance(route, PipelineRoute) for route in routes)
         return Reached(
             key,
             self._names[key],
             config.owner or (node.owner if node else None) or None,
             config,
-            atlas.stores.get(key),
+            dataset_map.stores.get(key),
             identifiers,
-            pairs=is_row_wise,
-            lost="" if identifiers else next(reasons, "it feeds an identifier" if key in self._found else ""),
+            links_aliases=is_row_wise,
+            lost="" if identifiers else next(reasons, "it feeds an identifier" if key in self._identifiers else ""),
             gaps=() if key in self._declared else tuple(dict.fromkeys(gaps)),
-            kept_above=self._kept_above(key),
+            kept_upstream=self._kept_upstream(key),
         )
 
-    def _kept_above(self, key: Dataset) -> list[str]:
+    def _kept_upstream(self, key: Dataset) -> list[str]:
         queue = [key]
         for each in queue:
-            queue += {way.source for way in self.atlas.arriving[each] if way.source in self._found} - set(queue)
-        configs = ((self._names[each], self.atlas.config(each)) for each in queue[1:])
+            queue += {
+                route.source for route in self.dataset_map.arriving[each] if route.source in self._identifiers
+            } - set(queue)
+        configs = ((self._names[each], self.dataset_map.config(each)) for each in queue[1:])
         return sorted(name for name, config in configs if why_held(config) or config.duty)
 
     def _is_quarantine(self, key: Dataset) -> bool:
-        return key in self.atlas.stores and self.atlas.stores[key].role is Role.QUARANTINE
+        return key in self.dataset_map.stores and self.dataset_map.stores[key].role is Role.QUARANTINE
 
 
-def _refuse_stray_holds(atlas: Atlas) -> None:
+def _refuse_stray_holds(dataset_map: DatasetMap) -> None:
     """A hold under a mistyped name would leave the real dataset to be erased."""
     met = {
-        name for key, name in atlas.declared.items() if key in atlas.stores or atlas.leaving[key] or atlas.arriving[key]
+        name
+        for key, name in dataset_map.declared.items()
+        if key in dataset_map.stores or dataset_map.leaving[key] or dataset_map.arriving[key]
     }
-    for name, config in atlas.estate.config.datasets.items():
+    for name, config in dataset_map.estate.config.datasets.items():
         if name not in met and (why_held(config) or config.duty):
             problem = (
                 "no pipeline or lineage has such a dataset, so nothing is kept. Correct its name, or give it an `at`."
             )
-            raise atlas.estate.error(("datasets", name), problem)
+            raise dataset_map.estate.error(("datasets", name), problem)

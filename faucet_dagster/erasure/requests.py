@@ -11,13 +11,13 @@ from faucet_dagster.core.config import as_list
 from faucet_dagster.core.errors import ConfigError, RunError, nearest, suggestion
 from faucet_dagster.core.names import fold
 from faucet_dagster.erasure.aliases import resolve
-from faucet_dagster.erasure.atlas import Atlas
+from faucet_dagster.erasure.dataset_map import DatasetMap
 from faucet_dagster.erasure.forms import Forms
 from faucet_dagster.erasure.mentions import refuse_mentions
 from faucet_dagster.erasure.places.place import Action
 from faucet_dagster.erasure.reach import Reach
 from faucet_dagster.erasure.recording import record
-from faucet_dagster.erasure.status import Case, RequestStatus, Status, case_of, planned_places, proposal_of
+from faucet_dagster.erasure.status import RequestHistory, RequestStatus, Status, history_of, planned_places, proposal_of
 from faucet_dagster.guardrails.masking.actions import fingerprint
 from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.ledger.tables.erasure import ErasureRequest
@@ -49,7 +49,7 @@ def open_erasure(
             "a request needs its ground, and who verified the requester. Give --ground and --verified-by."
         )
     refuse_other_key(estate, fingerprint(key), (each.key_fingerprint for each in estate.ledger.rows(ErasureRequest)))
-    reach = Reach(Atlas(estate))
+    reach = Reach(DatasetMap(estate))
     _refuse_unknown_kinds(estate)
     forms = forms_of(reach, key)
     given = (forms.digests(kind, _checked(estate, forms, kind, values)) for kind, values in identifiers.items())
@@ -75,7 +75,7 @@ def open_erasure(
     )
     update_list(estate)
     record(estate, [request])
-    return case_of(estate, request.request_id).status
+    return history_of(estate, request.request_id).status
 
 
 def approve_erasure(
@@ -84,15 +84,15 @@ def approve_erasure(
     """Approve the request's last plan, or with `approve=False` reject it. Returns the request's status. Raises
     `FaucetError` if `plan_id` is not that plan's, or if `by` is no approver or opened the request.
     """
-    case = case_of(estate, request_id)
-    if case.plan is None:
-        raise RunError(f"there is no plan to decide on. Make one with: faucet-dagster erase plan {case.id}")
-    if plan_id.strip() != case.plan.plan_id:
-        raise RunError(f"that is not the request's last plan. See it with: faucet-dagster erase plan {case.id}")
-    _refuse_mentions_if_keyed(estate, case, reason)
-    decide(estate, proposal_of(case.request, case.plan), approve=approve, by=by, reason=reason)
+    history = history_of(estate, request_id)
+    if history.plan is None:
+        raise RunError(f"there is no plan to decide on. Make one with: faucet-dagster erase plan {history.id}")
+    if plan_id.strip() != history.plan.plan_id:
+        raise RunError(f"that is not the request's last plan. See it with: faucet-dagster erase plan {history.id}")
+    _refuse_mentions_if_keyed(estate, history, reason)
+    decide(estate, proposal_of(history.request, history.plan), approve=approve, by=by, reason=reason)
     record(estate, [])
-    return case_of(estate, case.id).status
+    return history_of(estate, history.id).status
 
 
 def acknowledge_erasure(
@@ -102,14 +102,14 @@ def acknowledge_erasure(
     `run_erasure` counts them as settled. Raises `FaucetError`, and records nothing, if a place is not in the plan, is
     checked by reading, or is not one that `by` answers for.
     """
-    case, by = case_of(estate, request_id), (by or current_user()).strip()
-    if case.plan is None:
-        raise RunError(f"there is no plan yet. Make one with: faucet-dagster erase plan {case.id}")
+    history, by = history_of(estate, request_id), (by or current_user()).strip()
+    if history.plan is None:
+        raise RunError(f"there is no plan yet. Make one with: faucet-dagster erase plan {history.id}")
     if not reason.strip():
         raise ConfigError("an acknowledgement needs its reason. Say with --reason what was done, or why nothing is.")
-    _refuse_mentions_if_keyed(estate, case, reason)
-    planned = {each.place: each for each in planned_places(case.plan)}
-    unchecked = {each.place for each in case.status.places if each.status in (Status.UNCHECKED, Status.ACKNOWLEDGED)}
+    _refuse_mentions_if_keyed(estate, history, reason)
+    planned = {each.place: each for each in planned_places(history.plan)}
+    unchecked = {each.place for each in history.status.places if each.status in (Status.UNCHECKED, Status.ACKNOWLEDGED)}
     names: Collection[str] = as_list(places)
     for name in names:
         if name not in planned:
@@ -126,7 +126,7 @@ def acknowledge_erasure(
             entry_id=str(uuid4()),
             action="acknowledge",
             topic=ACKNOWLEDGED,
-            subject=case.id,
+            subject=history.id,
             decided_by=by,
             reason=reason.strip(),
             decided_at=datetime.now(UTC),
@@ -141,8 +141,10 @@ def acknowledge_erasure(
 def forms_of(reach: Reach, key: str) -> Forms:
     """Under the masking rules of the pipelines that carry people's rows."""
     reached = {each.key for each in reach.datasets}
-    pipelines = (each for each in reach.atlas.pipelines if reach.atlas.key(each.ends().sink.dataset) in reached)
-    return Forms(key, reach.atlas.estate.config.erasure, pipelines)
+    pipelines = (
+        each for each in reach.dataset_map.pipelines if reach.dataset_map.key(each.ends().sink.dataset) in reached
+    )
+    return Forms(key, reach.estate.config.erasure, pipelines)
 
 
 def _checked(estate: Estate, forms: Forms, kind: str, values: _Value | Collection[_Value]) -> list[str]:
@@ -164,10 +166,10 @@ def _refuse_unknown_kinds(estate: Estate) -> None:
             raise estate.error(("erasure", option), f"no dataset's `subject` has '{kind}'. {nearest(kind, kinds)}")
 
 
-def _refuse_mentions_if_keyed(estate: Estate, case: Case, reason: str) -> None:
+def _refuse_mentions_if_keyed(estate: Estate, history: RequestHistory, reason: str) -> None:
     """Whoever decides need not have the key, and the reason then goes unchecked."""
     try:
         key = erasure_key(estate)
     except ConfigError:
         return
-    refuse_mentions(key, case.digests, [reason])
+    refuse_mentions(key, history.digests, [reason])

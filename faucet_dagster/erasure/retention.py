@@ -12,10 +12,10 @@ from faucet_dagster.core.errors import ConfigError, RunError, missing_column
 from faucet_dagster.core.identity import full_name
 from faucet_dagster.erasure.ages import older_than
 from faucet_dagster.erasure.holds import why_held
+from faucet_dagster.erasure.locking import bookmark_updater, pipelines_locked
 from faucet_dagster.erasure.mentions import failure_message
 from faucet_dagster.erasure.recording import record, short_digest
 from faucet_dagster.erasure.searches import read_texts
-from faucet_dagster.erasure.turns import telling_readers, turn
 from faucet_dagster.guardrails.suppress.cells import is_among
 from faucet_dagster.ledger.tables.erasure import RetentionResult
 from faucet_dagster.project.approvals import current_user
@@ -141,9 +141,9 @@ class _Rule:
         removal = Removal(
             [column],
             lambda texts, length: older_than(cutoff, texts, column, length)[0],
-            on_rewrite=telling_readers(self.pipelines),
+            on_rewrite=bookmark_updater(self.pipelines),
         )
-        with tagged(self.tag), turn(self.store.pipelines):
+        with tagged(self.tag), pipelines_locked(self.store.pipelines):
             if (source := self.store.source()) is None:
                 return 0, ""
             remover = remover_of(self.store.system, source)

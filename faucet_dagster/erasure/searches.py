@@ -18,8 +18,8 @@ from faucet_dagster.core.values.arrays import flags
 from faucet_dagster.core.values.json_text import is_object, parsed, unquote
 from faucet_dagster.engine.quarantine.payloads import fields_of
 from faucet_dagster.engine.quarantine.treatment import read_treatment
-from faucet_dagster.erasure.flows import Piped
 from faucet_dagster.erasure.reach import Reach, Reached
+from faucet_dagster.erasure.routes import PipelineRoute
 from faucet_dagster.guardrails.suppress.cells import Cells, Identifier, Rows, Texts, all_redacted, cells_at, is_among
 from faucet_dagster.guardrails.suppress.columns import followed, standing_in
 from faucet_dagster.guardrails.suppress.people import People
@@ -32,7 +32,7 @@ class Search:
     """In a table. The identifiers in one row are one person's if it `pairs` them."""
 
     identifiers: Sequence[Identifier]
-    pairs: bool
+    links_aliases: bool
 
     @property
     def fields(self) -> Sequence[str]:
@@ -42,17 +42,17 @@ class Search:
         """With their kind."""
         return ((kind, cells) for kind, field in self.identifiers for cells in cells_at(texts, field))
 
-    def theirs(self, people: People, texts: Texts, length: int) -> Rows:
+    def rows_of(self, people: People, texts: Texts, length: int) -> Rows:
         found = np.zeros(length, bool)
         for kind, cells in self.cells(texts):
             found[cells.rows[people.have(kind, cells.texts)]] = True
         return found
 
-    def untold(self, texts: Texts, length: int) -> Rows:
+    def unidentifiable(self, texts: Texts, length: int) -> Rows:
         """The rows that may be anybody's."""
         return all_redacted((cells for _, cells in self.cells(texts)), length)
 
-    def of_kinds(self, kinds: set[str]) -> Self:
+    def narrowed_to(self, kinds: set[str]) -> Self:
         return replace(self, identifiers=[each for each in self.identifiers if each.kind in kinds])
 
 
@@ -95,13 +95,13 @@ class EnvelopeSearch(Search):
     def cells(self, texts: Texts) -> Iterator[tuple[str, Cells]]:
         for rows, identifiers, payloads in self._groups(texts):
             wanted = {name: each for name, each in fields_of(payloads).items() if self._reads(identifiers, name)}
-            for kind, cells in Search(identifiers, self.pairs).cells(
+            for kind, cells in Search(identifiers, self.links_aliases).cells(
                 {name: unquote(each) for name, each in wanted.items()}
             ):
                 yield kind, Cells(cells.texts, rows[cells.rows])
 
-    def theirs(self, people: People, texts: Texts, length: int) -> Rows:
-        found = super().theirs(people, texts, length)
+    def rows_of(self, people: People, texts: Texts, length: int) -> Rows:
+        found = super().rows_of(people, texts, length)
         is_text = self._is_searched(texts) & ~flags(is_object(parsed(texts["payload"])[0]))
         if is_text.any():
             given = texts["payload"].filter(pa.array(is_text))
@@ -109,8 +109,8 @@ class EnvelopeSearch(Search):
             found[is_text] = people.named_in(records, self.identifiers)
         return found
 
-    def untold(self, texts: Texts, length: int) -> Rows:
-        found = super().untold(texts, length)
+    def unidentifiable(self, texts: Texts, length: int) -> Rows:
+        found = super().unidentifiable(texts, length)
         for rows, identifiers, _ in self._groups(texts):
             found[rows] |= not identifiers
         return found
@@ -141,7 +141,7 @@ class EnvelopeSearch(Search):
 def search_of(reach: Reach, reached: Reached, masked_under: Collection[str]) -> Search:
     store = reached.store
     if store is None or store.role is not Role.QUARANTINE:
-        return Search(reached.identifiers, reached.pairs and is_of_one_person(reached.identifiers))
+        return Search(reached.identifiers, reached.links_aliases and is_of_one_person(reached.identifiers))
     found = {each.key for each in reach.datasets}
     personal = [each for each in store.pipelines if _ends(reach, each) & found]
     writers = {each.name: _Treatments(each, _by_stage(reach, each), masked_under) for each in personal}
@@ -168,13 +168,13 @@ def read_texts(source: Source, fields: Sequence[str]) -> Iterator[tuple[Batch, T
 
 def _ends(reach: Reach, pipeline: Pipeline) -> set[Dataset]:
     ends = pipeline.ends()
-    return set(map(reach.atlas.key, (*ends.source.datasets, ends.sink.dataset)))
+    return set(map(reach.dataset_map.key, (*ends.source.datasets, ends.sink.dataset)))
 
 
 def _by_stage(reach: Reach, pipeline: Pipeline) -> list[Sequence[Identifier]]:
     target = pipeline.ends().sink.dataset
-    piped, outputs = reach.atlas.piped.get(pipeline.name), reach.identifiers(target)
-    inputs = reach.identifiers(piped.source) if piped else ()
-    trace = (piped or Piped(target, target, pipeline, ())).trace([*inputs, *outputs])
+    route, outputs = reach.dataset_map.pipeline_routes.get(pipeline.name), reach.identifiers(target)
+    inputs = reach.identifiers(route.source) if route else ()
+    trace = (route or PipelineRoute(target, target, pipeline, ())).trace([*inputs, *outputs])
     values = [*followed(trace.inputs, inputs), *followed(trace.outputs, outputs)]
     return [standing_in(stage.columns, values) for stage in trace.stages]

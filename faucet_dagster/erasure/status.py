@@ -86,7 +86,7 @@ class RequestStatus:
 
 
 @dataclass(frozen=True)
-class Case:
+class RequestHistory:
     """All that the ledger has on one request. `plan` is its last, and `decision` the one that stands on that."""
 
     request: ErasureRequest
@@ -162,13 +162,13 @@ def erasure_requests(estate: Estate) -> list[RequestStatus]:
     """Returns the status of every request, oldest first: its `state`, who decided what, and its `places`, each with a
     `status` and counts. It reads only the ledger, and needs no key.
     """
-    return [case.status for case in _cases(estate, None)]
+    return [history.status for history in _histories(estate, None)]
 
 
-def case_of(estate: Estate, request_id: str) -> Case:
+def history_of(estate: Estate, request_id: str) -> RequestHistory:
     """What was typed is not repeated in the error, as it may be the person's identifier."""
-    for case in _cases(estate, {"request_id": [request_id.strip()]}):
-        return case
+    for history in _histories(estate, {"request_id": [request_id.strip()]}):
+        return history
     raise ConfigError("there is no request with that id. List them with: faucet-dagster erase status")
 
 
@@ -180,7 +180,7 @@ def planned_places(plan: ErasurePlan) -> list[PlannedPlace]:
     return msgspec.json.decode(plan.places_json, type=list[PlannedPlace])
 
 
-def _cases(estate: Estate, where: dict[str, list[str]] | None) -> Iterable[Case]:
+def _histories(estate: Estate, where: dict[str, list[str]] | None) -> Iterable[RequestHistory]:
     ledger = estate.ledger
     if not (requests := ledger.rows(ErasureRequest, where)):
         return
@@ -190,7 +190,7 @@ def _cases(estate: Estate, where: dict[str, list[str]] | None) -> Iterable[Case]
         name = request.request_id
         plan = plans[name][-1] if plans[name] else None
         decision = standing(estate, proposal_of(request, plan), entries) if plan else None
-        yield Case(request, plan, decision, results[name], suppressions[name])
+        yield RequestHistory(request, plan, decision, results[name], suppressions[name])
 
 
 def _by_request(rows: Iterable[_Row]) -> dict[str, list[_Row]]:

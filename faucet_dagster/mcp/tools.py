@@ -18,8 +18,8 @@ from faucet_dagster.ledger.tables.drift import DriftEvent
 from faucet_dagster.lineage.graph.graph import Field
 from faucet_dagster.lineage.graph.trace import gaps_in
 from faucet_dagster.mcp.read_only import ReadOnlyEstate
+from faucet_dagster.monitors.open_findings import open_anomalies
 from faucet_dagster.monitors.scores import check_scores
-from faucet_dagster.monitors.standing import open_anomalies
 from faucet_dagster.policy.classification import classify
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.graph.tracing import trace_column

@@ -20,9 +20,9 @@ from faucet_dagster.guardrails.masking.config import Detector
 from faucet_dagster.guardrails.masking.detectors import has_finding
 from faucet_dagster.guardrails.quality.config import RUN_RULES, CheckConfig
 from faucet_dagster.ledger.tables.quality import QualityResult
-from faucet_dagster.monitors.access import Access
-from faucet_dagster.monitors.conditions import BeyondDialectError, Subject, translated
+from faucet_dagster.monitors.conditions import BeyondDialectError, CheckedField, translated
 from faucet_dagster.monitors.kinds import STAGE
+from faucet_dagster.monitors.table_access import TableAccess
 
 SAMPLES = 10
 _CHECKS_A_SCAN = 200
@@ -64,7 +64,11 @@ class _Bound:
 
 
 def score(
-    access: Access, checks: Sequence[CheckConfig], now: datetime, id_columns: Sequence[str], secret: Collection[str]
+    access: TableAccess,
+    checks: Sequence[CheckConfig],
+    now: datetime,
+    id_columns: Sequence[str],
+    personal: Collection[str],
 ) -> dict[str, Outcome]:
     """By each check's name. One that cannot be evaluated fails, and keeps no other from its score."""
     outcomes, bound = {}, []
@@ -80,7 +84,7 @@ def score(
     for in_place in (True, False):
         alike = [each for each in bound if (each.table is access.table) is in_place]
         for start in range(0, len(alike), _CHECKS_A_SCAN):
-            outcomes |= _scanned(alike[start : start + _CHECKS_A_SCAN], () if set(key) & set(secret) else key)
+            outcomes |= _scanned(alike[start : start + _CHECKS_A_SCAN], () if set(key) & set(personal) else key)
     return outcomes
 
 
@@ -115,24 +119,24 @@ def quality_row(dataset: Dataset, config: CheckConfig, outcome: Outcome, now: da
 
 
 def _bind(table: LiveTable, config: CheckConfig, now: datetime) -> _Bound:
-    rule, subject = config.rule, Subject.named(table, config.field) if config.field else None
-    columns = subject.path[:1] if subject else ()
+    rule, field = config.rule, CheckedField.named(table, config.field) if config.field else None
+    columns = field.path[:1] if field else ()
     judged = table.dialect.or_false.format(translated(table, config.when)[0]) if config.when else "1 = 1"
     if rule.name == "sql":
         condition, reads = translated(table, rule.argument)
         holds = table.dialect.or_false.format(f"CASE WHEN NOT {condition} THEN 0 ELSE 1 END = 1")
         return _Bound(config, table, tuple(dict.fromkeys((*columns, *reads))), judged, f"{judged} AND NOT ({holds})")
-    if subject is None or rule.name in ("min_rows", "max_rows"):
+    if field is None or rule.name in ("min_rows", "max_rows"):
         return _Bound(config, table, columns, judged)
-    value = f"CASE WHEN {judged} THEN {subject.comparable} END"
+    value = f"CASE WHEN {judged} THEN {field.comparable} END"
     counted = {
         "unique": f"COUNT({value}) - COUNT(DISTINCT {value})",
         "min_distinct": f"COUNT(DISTINCT {value})",
-        "max_null_rate": f"COUNT(CASE WHEN {judged} AND {subject.sql} IS NULL THEN 1 END)",
+        "max_null_rate": f"COUNT(CASE WHEN {judged} AND {field.sql} IS NULL THEN 1 END)",
     }
     if rule.name in counted:
         return _Bound(config, table, columns, judged, counted=counted[rule.name])
-    bad = f"{judged} AND CASE WHEN {subject.holds(rule, now)} THEN 0 ELSE 1 END = 1"
+    bad = f"{judged} AND CASE WHEN {field.holds(rule, now)} THEN 0 ELSE 1 END = 1"
     return _Bound(config, table, columns, judged, bad)
 
 
@@ -170,12 +174,12 @@ def _outcome(check: _Bound, rows: int, count: int, key: Sequence[str]) -> Outcom
 
 def _samples(check: _Bound, key: Sequence[str]) -> tuple[str, ...]:
     """The least keys of the rows that fail. None at all if one looks like a personal value."""
-    table, parts = check.table, [Subject.named(check.table, name) for name in key]
+    table, parts = check.table, [CheckedField.named(check.table, name) for name in key]
     order = ", ".join(part.sql for part in parts)
     if check.bad:
         query = f"SELECT {', '.join(part.text for part in parts)} FROM {table.sql} WHERE {check.bad} ORDER BY {order}"
     else:
-        value = Subject.named(table, check.config.field or "")
+        value = CheckedField.named(table, check.config.field or "")
         listed = ", ".join(f"{part.text} AS k{place}" for place, part in enumerate(parts))
         numbered = (
             f"SELECT {listed}, ROW_NUMBER() OVER (PARTITION BY {value.comparable} ORDER BY {order}) AS nth, "

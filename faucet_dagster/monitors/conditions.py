@@ -35,7 +35,7 @@ class BeyondDialectError(RunError):
 
 
 @dataclass(frozen=True)
-class Subject:
+class CheckedField:
     """A column, or a field of a struct column."""
 
     table: LiveTable
@@ -43,7 +43,7 @@ class Subject:
     type: pa.DataType
 
     @classmethod
-    def named(cls, table: LiveTable, name: str) -> "Subject":
+    def named(cls, table: LiveTable, name: str) -> "CheckedField":
         path = find_field(name, dict(zip(table.schema.names, table.schema.types, strict=True)))
         return cls(table, path, type_at(table.schema.field(path[0]).type, path[1:]))
 
@@ -77,7 +77,9 @@ class Subject:
             case "min_length" | "max_length":
                 return f"{self._length()} {_OPERATORS[rule.name]} {min(rule.argument, 2**62)}"
             case "matches":
-                return _spelt(self.table.dialect.matches).format(self.text, self.table.dialect.literal(rule.argument))
+                return _supported(self.table.dialect.matches).format(
+                    self.text, self.table.dialect.literal(rule.argument)
+                )
             case "not_future" | "within":
                 moment = now - min(rule.argument or timedelta(0), _LONGEST_AGE)
                 bound = moment.date() if kind(self.type) == "date" else moment
@@ -94,7 +96,7 @@ class Subject:
 
     def _length(self) -> str:
         if kind(self.type) == "list":
-            return _spelt(self.table.dialect.list_length).format(self.sql)
+            return _supported(self.table.dialect.list_length).format(self.sql)
         if kind(self.type) == "binary":
             return self.table.dialect.byte_length.format(self.sql)
         return self.table.dialect.length.format(self.text)
@@ -103,7 +105,7 @@ class Subject:
         """In a column of text, numbers and times compare as such, and a word fails."""
         dialect, name = self.table.dialect, kind(self.type)
         if name in (*NUMBERS, *TEXTUAL) and NUMERAL.fullmatch(bound):
-            number = (_spelt(dialect.text_as_float) if name in TEXTUAL else dialect.as_number).format(self.sql)
+            number = (_supported(dialect.text_as_float) if name in TEXTUAL else dialect.as_number).format(self.sql)
             is_a_number = f" AND {FINITE.format(number)}" if name not in ("integer", "decimal") else ""
             return f"{number} {operator} {bound}{is_a_number}"
         if name in (*INSTANTS, *TEXTUAL) and (moment := _as_moment(bound)):
@@ -129,7 +131,9 @@ class Subject:
 
     def _instant(self) -> str:
         dialect = self.table.dialect
-        return (_spelt(dialect.text_as_instant) if kind(self.type) in TEXTUAL else dialect.as_instant).format(self.sql)
+        return (_supported(dialect.text_as_instant) if kind(self.type) in TEXTUAL else dialect.as_instant).format(
+            self.sql
+        )
 
     def _moment(self, moment: date) -> str:
         dialect = self.table.dialect
@@ -162,12 +166,15 @@ def translated(table: LiveTable, sql: str) -> tuple[str, tuple[str, ...]]:
 
     try:
         tree = parse_tree(sql, exp.Condition).transform(qualified)
-        return f"({tree.sql(_spelt(table.dialect.sqlglot), comments=False, unsupported_level=ErrorLevel.RAISE)})", reads
+        return (
+            f"({tree.sql(_supported(table.dialect.sqlglot), comments=False, unsupported_level=ErrorLevel.RAISE)})",
+            reads,
+        )
     except SqlglotError:
         raise BeyondDialectError from None
 
 
-def _spelt(template: str | None) -> str:
+def _supported(template: str | None) -> str:
     if template is None:
         raise BeyondDialectError
     return template

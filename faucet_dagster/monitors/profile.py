@@ -66,14 +66,14 @@ class Window:
     until: datetime
 
 
-def measure(table: LiveTable, window: Window, columns: Sequence[pa.Field], secret: Collection[str]) -> Profile:
+def measure(table: LiveTable, window: Window, columns: Sequence[pa.Field], personal: Collection[str]) -> Profile:
     """A day with no rows is left out, and so is a statistic that its values do not define."""
     days = _Days(table, window)
     profile: Profile = defaultdict(dict)
     for day, (rows,) in days.ask(["COUNT(*)"], days.rows([])):
         profile[day][ROW_COUNT] = Measure(float(rows))
     is_large = any(measures[ROW_COUNT].value > EXACT_ROWS for measures in profile.values())
-    numbers = {each.name for each in columns if kind(each.type) in NUMBERS and each.name not in secret}
+    numbers = {each.name for each in columns if kind(each.type) in NUMBERS and each.name not in personal}
     found = [
         each
         for start in range(0, len(columns) if profile else 0, _COLUMNS_A_QUERY)

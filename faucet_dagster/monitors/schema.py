@@ -12,8 +12,8 @@ from faucet_dagster.core.names import fold
 from faucet_dagster.ledger.ledger import Ledger
 from faucet_dagster.ledger.tables.drift import DriftEvent
 from faucet_dagster.ledger.tables.shapes import SchemaVersion
+from faucet_dagster.monitors.open_findings import open_breaks, rows_of, shape_in
 from faucet_dagster.monitors.shapes import Change, DriftType, Shape, changes
-from faucet_dagster.monitors.standing import open_breaks, rows_of, shape_in
 
 
 def watch_schema(ledger: Ledger, dataset: Dataset, schema: pa.Schema, now: datetime) -> list[DriftEvent]:

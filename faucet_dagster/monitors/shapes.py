@@ -81,7 +81,7 @@ class Shape:
         for column in schema:
             is_inferred = CameAs.of(column) is not CameAs.TYPED
             for name, each in _fields(column.name, column):
-                now = _spelt(each, is_inferred=is_inferred)
+                now = _type_name(each, is_inferred=is_inferred)
                 was = last.types.get(name, now) if last else now
                 still_fits = is_inferred and (was in ("string", "json") or widens(now, was))
                 types[name] = was if still_fits or _is_unknown(now) else now
@@ -152,12 +152,12 @@ def _fields(name: str, column: pa.Field) -> Iterator[tuple[str, pa.Field]]:
             yield from _fields(f"{name}.{member.name}", member)
 
 
-def _spelt(column: pa.Field, *, is_inferred: bool) -> str:
+def _type_name(column: pa.Field, *, is_inferred: bool) -> str:
     if own := (column.metadata or {}).get(OWN_TYPE):
         return str(own.decode())
     match name := kind(column.type):
         case "list":
-            return f"list<{_spelt(column.type.value_field, is_inferred=is_inferred)}>"
+            return f"list<{_type_name(column.type.value_field, is_inferred=is_inferred)}>"
         case "integer" | "float" if pa.types.is_primitive(column.type) and column.type not in (
             pa.int64(),
             pa.float64(),

@@ -10,7 +10,7 @@ from datetime import date, datetime, timedelta
 from faucet_dagster.core.identity import full_name
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.ledger.tables.observations import Level, Observation
-from faucet_dagster.monitors.judge import REMEMBERED, WEEK, Judgement, Nature, Past, judge
+from faucet_dagster.monitors.judge import REMEMBERED, WEEK, Judgement, MetricTraits, PastValue, judge
 from faucet_dagster.monitors.profile import ROW_COUNT, ROWS_ADDED, Measure, Metric, Profile, Statistic
 
 DAY = timedelta(days=1)
@@ -92,13 +92,13 @@ class Volume:
     ) -> Judgement:
         value, error = measures[metric]
         history = _history(last[metric.name])
-        nature = Nature(
+        traits = MetricTraits(
             limit=self.limit,
             counts_rows=metric.column is None,
             accumulates=self.appends and metric != ROWS_ADDED,
             error=error,
         )
-        judgement = judge(value, day, history, nature)
+        judgement = judge(value, day, history, traits)
         if metric == ROWS_ADDED:
             is_open = day == self.now.date() and value >= 0
         elif self.partition_by:
@@ -130,9 +130,9 @@ class Volume:
         )
 
 
-def _history(rows: dict[date, Observation]) -> list[Past]:
+def _history(rows: dict[date, Observation]) -> list[PastValue]:
     return sorted(
-        Past(day, row.metric_value, row.anomaly_detected)
+        PastValue(day, row.metric_value, row.anomaly_detected)
         for day, row in rows.items()
         if row.metric_value is not None and row.level is not Level.FILLING
     )

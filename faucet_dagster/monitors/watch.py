@@ -21,14 +21,14 @@ from faucet_dagster.ledger.tables.observations import Observation
 from faucet_dagster.ledger.tables.quality import QualityResult
 from faucet_dagster.ledger.tables.shapes import SchemaVersion
 from faucet_dagster.metrics.monitored import record_monitoring
-from faucet_dagster.monitors.access import Access
 from faucet_dagster.monitors.checks import Outcome, quality_row, score
 from faucet_dagster.monitors.findings import Findings
 from faucet_dagster.monitors.kinds import STAGE, Monitor
+from faucet_dagster.monitors.open_findings import newest_verdicts, open_breaks, rows_of, unaccepted
+from faucet_dagster.monitors.personal_columns import PersonalColumns
 from faucet_dagster.monitors.profile import Window, measure
 from faucet_dagster.monitors.schema import watch_schema
-from faucet_dagster.monitors.secrecy import Secrecy
-from faucet_dagster.monitors.standing import newest_verdicts, open_breaks, rows_of, unaccepted
+from faucet_dagster.monitors.table_access import TableAccess
 from faucet_dagster.monitors.volume import DAY, HISTORY, Volume
 from faucet_dagster.monitors.watched import Watched, picked, watched_in
 from faucet_dagster.project.estate import Estate
@@ -73,8 +73,8 @@ class Monitoring:
         return find_pipelines(self.estate.folder)
 
     @cached_property
-    def secrecy(self) -> Secrecy:
-        return Secrecy(self.estate, self.pipelines)
+    def personal_columns(self) -> PersonalColumns:
+        return PersonalColumns(self.estate, self.pipelines)
 
     def watch(self, watched: Watched, only: Collection[Monitor], as_of: datetime | None = None) -> Findings:
         """It raises nothing. Two passes over one dataset take turns, so that neither records what the other has."""
@@ -86,7 +86,7 @@ class Monitoring:
             with locked(turn), tagged(store_tag(self.estate, watched.store, "monitor")), ExitStack() as stack:
                 now = as_of or datetime.now(UTC)
                 now = now.replace(tzinfo=now.tzinfo or UTC).astimezone(UTC)
-                found = _Pass(self.estate, watched, self.secrecy, now).run(found, only, stack)
+                found = _Pass(self.estate, watched, self.personal_columns, now).run(found, only, stack)
             if (found.observations, found.drift, found.quality) != (None, None, None):
                 found = _exported(self.estate, watched, found)
         except Exception as error:
@@ -98,7 +98,7 @@ class Monitoring:
 class _Pass:
     estate: Estate
     watched: Watched
-    secrecy: Secrecy
+    personal_columns: PersonalColumns
     now: datetime
 
     def run(self, found: Findings, only: Collection[Monitor], stack: ExitStack) -> Findings:
@@ -117,13 +117,13 @@ class _Pass:
                 found = _with_error(found, error)
         return found
 
-    def _opened(self, stack: ExitStack) -> Access | None:
+    def _opened(self, stack: ExitStack) -> TableAccess | None:
         store = self.watched.store
         if (source := store.source()) is None:
             if self.estate.ledger.rows(SchemaVersion, rows_of(store.dataset)):
                 raise RunError("it was there, and is gone now. Restore it, or run its pipeline with --full-refresh.")
             return None
-        access = Access(source, self.secrecy.detectors(store), stack)
+        access = TableAccess(source, self.personal_columns.detectors(store), stack)
         refuse_personal_names(access.table.schema.names)
         return access
 
@@ -133,12 +133,12 @@ class _Pass:
             return found
         return self._scored(found, {each.check.name: Outcome.unevaluated(each, error) for each in self.watched.checks})
 
-    def _schema(self, access: Access, found: Findings) -> Findings:
+    def _schema(self, access: TableAccess, found: Findings) -> Findings:
         ledger, dataset = self.estate.ledger, self.watched.store.dataset
         drift = watch_schema(ledger, dataset, access.identified_schema, self.now)
         return replace(found, drift=drift, breaks=open_breaks(ledger, dataset))
 
-    def _volume(self, access: Access, found: Findings) -> Findings:
+    def _volume(self, access: TableAccess, found: Findings) -> Findings:
         ledger, config, schema = self.estate.ledger, self.watched.config, access.table.schema
         day = (
             self._column(schema, "partition_by", config.partition_by) if config.partition_by and schema.names else None
@@ -157,17 +157,17 @@ class _Pass:
         listed = schema if config.columns is None else self._listed(schema, "columns", config.columns)
         columns = [each for each in listed if fold(each.name) not in left_out]
         table = access.table_from(day, window.first) if day else access.table
-        profile = measure(table, window, columns, self.secrecy.secret_columns(self.watched.store, schema))
+        profile = measure(table, window, columns, self.personal_columns.of(self.watched.store, schema))
         judged, news = volume.observe(profile, known)
         if news:
             ledger.record(news)
         newest = newest_verdicts([*known, *judged])
         return replace(found, observations=newest, anomalies=unaccepted(ledger, newest))
 
-    def _checks(self, access: Access, found: Findings) -> Findings:
+    def _checks(self, access: TableAccess, found: Findings) -> Findings:
         schema, id_columns = access.table.schema, self.watched.config.id_columns
-        secret = self.secrecy.secret_columns(self.watched.store, schema)
-        found = self._scored(found, score(access, self.watched.checks, self.now, id_columns, secret))
+        personal = self.personal_columns.of(self.watched.store, schema)
+        found = self._scored(found, score(access, self.watched.checks, self.now, id_columns, personal))
         try:
             self._listed(schema, "id_columns", id_columns)
         except ConfigError as error:

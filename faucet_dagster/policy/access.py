@@ -26,7 +26,7 @@ class Identity(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Decision:
+class AccessDecision:
     """It is true only if it is `allowed`, so that `if check_access(...)` lets no denial through."""
 
     allowed: bool
@@ -38,7 +38,7 @@ class Decision:
 
 
 @dataclass(frozen=True)
-class Rows:
+class RowFilter:
     """The rows whose value in each column of `only` is among those listed. With a `denial`, none."""
 
     only: Mapping[str, frozenset[str]]
@@ -46,7 +46,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Gate:
+class AccessControl:
     """The policy, with all that it needs to decide. `warnings` are the names in `faucet.yaml` that fit nothing."""
 
     policy: Policy | None
@@ -66,10 +66,10 @@ class Gate:
     def graph(self) -> ColumnGraph:
         return self.classification.graph
 
-    def decision(self, allowed: bool, reason: str) -> Decision:
-        return Decision(allowed, reason, self.policy.version if self.policy else None)
+    def decision(self, allowed: bool, reason: str) -> AccessDecision:
+        return AccessDecision(allowed, reason, self.policy.version if self.policy else None)
 
-    def check(self, column: str, who: Identity) -> Decision:
+    def check(self, column: str, who: Identity) -> AccessDecision:
         """`column` is DATASET.COLUMN."""
         if denial := self.identity_denial(who):
             return self.decision(False, denial)
@@ -115,7 +115,7 @@ class Gate:
             if present.isdisjoint((fold(name), fold(name).split(".")[0]))
         ]
 
-    def rows(self, node: int, who: Identity) -> Rows:
+    def rows(self, node: int, who: Identity) -> RowFilter:
         only: dict[str, frozenset[str]] = {}
         label = self.graph.nodes[node].label
         for policy in self.row_policies.get(node, ()):
@@ -125,15 +125,15 @@ class Gate:
             if (values := rule.values.get(name, ())) is None:
                 continue
             if not values:
-                return Rows({}, f"{source} gives the {rule.basis} '{name}' no rows.")
+                return RowFilter({}, f"{source} gives the {rule.basis} '{name}' no rows.")
             if policy.column is None:
                 problem = f"{source} limits the {rule.basis} '{name}', and no column of {label} tells those rows apart."
                 cure = "Carry that column along unchanged, close any gap in lineage, or declassify with rows_of."
-                return Rows({}, f"{problem} {cure}")
+                return RowFilter({}, f"{problem} {cure}")
             only[policy.column] = only.get(policy.column, frozenset(values)) & frozenset(values)
             if not only[policy.column]:
-                return Rows({}, f"the row policies on '{policy.column}' together give {who} no rows of {label}.")
-        return Rows(only)
+                return RowFilter({}, f"the row policies on '{policy.column}' together give {who} no rows of {label}.")
+        return RowFilter(only)
 
     def _denials(self, column: ColumnTags, who: Identity) -> Iterator[str]:
         for tag in column.tags:
@@ -162,16 +162,16 @@ class Gate:
         return None
 
 
-def limits_of(rows: Rows) -> str:
+def limits_of(rows: RowFilter) -> str:
     return f", in the rows that the row policy on {' and '.join(rows.only)} lets through" if rows.only else ""
 
 
-def check_access(estate: Estate, column: str, *, role: str, region: str) -> Decision:
+def check_access(estate: Estate, column: str, *, role: str, region: str) -> AccessDecision:
     """Decide whether that role may read `DATASET.COLUMN` from that region. Returns `allowed`, `reason` and
     `policy_version`, in a result that is true only if it is allowed. An unknown role, region or column is a denial, and
     raises nothing. Names in `faucet.yaml` that fit nothing are logged as warnings.
     """
-    gate = Gate.of(estate)
-    for warning in gate.warnings:
+    control = AccessControl.of(estate)
+    for warning in control.warnings:
         logging.getLogger("faucet_dagster").warning("%s", warning)
-    return gate.check(column, Identity(role, region))
+    return control.check(column, Identity(role, region))

@@ -20,14 +20,14 @@ _OWN_RUN = "run:"
 class Claims:
     """`personal` are columns that are about a person, with no word on what kind of data they hold.
 
-    `astray` are tags for a column that its dataset lacks. `mistakes` are places in `faucet.yaml` that name one.
+    `misplaced` are tags for a column that its dataset lacks. `mistakes` are places in `faucet.yaml` that name one.
     """
 
     graph: ColumnGraph
     stated: list[Claim] = field(default_factory=list)
     removals: list[Removal] = field(default_factory=list)
     personal: dict[Field, Basis] = field(default_factory=dict)
-    astray: list[Claim] = field(default_factory=list)
+    misplaced: list[Claim] = field(default_factory=list)
     mistakes: list[tuple[Place, str]] = field(default_factory=list)
     ignored: set[str] = field(default_factory=set)
 
@@ -37,7 +37,7 @@ class Claims:
                 is_whole = fold(written) == fold(found.column or "")
                 self.stated += (Claim(found, tag, Basis.PROJECT, is_whole) for tag in tags)
             else:
-                self.astray += (Claim(Field(node, None), tag, Basis.PROJECT) for tag in tags)
+                self.misplaced += (Claim(Field(node, None), tag, Basis.PROJECT) for tag in tags)
         for position, entry in enumerate(declared.declassify):
             at = ("datasets", name, "declassify", position, "field")
             if entry.field and (found := self._field(node, entry.field, at, whole=True)):

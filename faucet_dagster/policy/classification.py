@@ -7,7 +7,7 @@ from functools import cached_property
 
 from faucet_dagster.lineage.graph.graph import ColumnGraph, Field
 from faucet_dagster.policy.claims import Claims
-from faucet_dagster.policy.spreading import PERSONAL, Basis, Channels, Claim, Removal, Tags, covers
+from faucet_dagster.policy.spreading import PERSONAL, Basis, Claim, Removal, TagFlow, Tags, covers
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.loading.discovery import find_pipelines
 from faucet_dagster.project.pipeline import Pipeline
@@ -75,8 +75,8 @@ def classify(
 
 
 def settle(claims: Claims) -> dict[Field, ColumnTags]:
-    graph, channels = claims.graph, Channels(claims.graph, claims.removals)
-    stated = [*claims.stated, *_implied(claims, channels)]
+    graph, flow = claims.graph, TagFlow(claims.graph, claims.removals)
+    stated = [*claims.stated, *_implied_claims(claims, flow)]
     # Of a column that is made from no other, a masking rule says all that there is to say.
     stated = [
         claim._replace(classifies=True)
@@ -84,9 +84,9 @@ def settle(claims: Claims) -> dict[Field, ColumnTags]:
         else claim
         for claim in stated
     ]
-    tags = channels.spread(stated)
-    suspected = channels.suspect(tags, claims.astray, {claim.tag for claim in stated})
-    unclassified = channels.unclassified(stated, tags)
+    tags = flow.spread(stated)
+    suspected = flow.suspect(tags, claims.misplaced, {claim.tag for claim in stated})
+    unclassified = flow.unclassified(stated, tags)
     removals: dict[Field, list[Removal]] = defaultdict(list)
     for removal in claims.removals:
         removals[removal.field].append(removal)
@@ -98,28 +98,28 @@ def settle(claims: Claims) -> dict[Field, ColumnTags]:
             unclassified=graph.name(unclassified[field]) if field in unclassified else None,
             declassified=tuple(removals.get(field, ())),
         )
-        for field in channels.fields
+        for field in flow.fields
     }
 
 
-def _implied(claims: Claims, channels: Channels) -> list[Claim]:
+def _implied_claims(claims: Claims, flow: TagFlow) -> list[Claim]:
     """A personal column is plain `pii` only where nothing says more of it, or of its masked copy."""
     if not claims.personal:
         return []
-    tags = channels.spread(claims.stated)
+    tags = flow.spread(claims.stated)
     of_copies: dict[Field, set[str]] = defaultdict(set)
     for field in claims.personal:
-        if len(inputs := channels.inputs.get(field, ())) == 1:
+        if len(inputs := flow.inputs.get(field, ())) == 1:
             of_copies[next(iter(inputs))] |= _personal(tags, field)
     declassified = {removal.field for removal in claims.removals}
     bare = [field for field in claims.personal if not _personal(tags, field) and field not in declassified]
     first = [
         Claim(field, tag, claims.personal[field], classifies=False)
         for field in bare
-        if claims.personal.keys().isdisjoint(channels.inputs.get(field, ()))
+        if claims.personal.keys().isdisjoint(flow.inputs.get(field, ()))
         for tag in of_copies[field] or {PERSONAL}
     ]
-    tags = channels.spread([*claims.stated, *first])
+    tags = flow.spread([*claims.stated, *first])
     left = (field for field in bare if not _personal(tags, field))
     return [*first, *(Claim(field, PERSONAL, claims.personal[field], classifies=False) for field in left)]
 

@@ -16,7 +16,7 @@ SYSTEM = "postgres"
 
 
 @dataclass(frozen=True)
-class Governed:
+class GovernedTable:
     """`users` are the addresses by which the project itself reads or writes the table."""
 
     dataset: Dataset
@@ -24,20 +24,20 @@ class Governed:
     users: list[Address] = field(default_factory=list)
 
 
-def databases_of(stores: Sequence[DataStore], pipelines: Sequence[Pipeline]) -> dict[str, list[Governed]]:
+def databases_of(stores: Sequence[DataStore], pipelines: Sequence[Pipeline]) -> dict[str, list[GovernedTable]]:
     """It resolves secrets, and opens nothing."""
-    governed: dict[Dataset, Governed] = {}
+    governed: dict[Dataset, GovernedTable] = {}
     for store in (store for store in stores if store.system == SYSTEM):
         config, _ = store.connect()
         assert isinstance(config, PostgresSinkConfig | PostgresSourceConfig)
         table = Table.parse(Address.of(config.url), config.table or "")
-        governed[identity(store.dataset)] = Governed(store.dataset, table, [table.address])
+        governed[identity(store.dataset)] = GovernedTable(store.dataset, table, [table.address])
     for pipeline in pipelines:
         for role, dataset in _ends_in_postgres(pipeline):
             if found := governed.get(identity(dataset)):
                 config = getattr(pipeline.resolved(pipeline.secrets(), needed=(role,)), role).config
                 found.users.append(Address.of(config.url))
-    databases: dict[str, list[Governed]] = {}
+    databases: dict[str, list[GovernedTable]] = {}
     for key, each in governed.items():
         databases.setdefault(f"{key.namespace}/{each.table.address.database}", []).append(each)
     return databases

@@ -13,15 +13,15 @@ from faucet_dagster.connectors.systems.postgres.grants import Allowance
 from faucet_dagster.connectors.systems.postgres.privileges import Secured
 from faucet_dagster.core.errors import RunError, suggestion
 from faucet_dagster.core.names import fold, quoted
-from faucet_dagster.policy.access import Gate, Identity
-from faucet_dagster.policy.databases import Governed, databases_of, logged_in
+from faucet_dagster.policy.access import AccessControl, Identity
+from faucet_dagster.policy.databases import GovernedTable, databases_of, logged_in
 from faucet_dagster.policy.rows import COMPARABLE
 from faucet_dagster.project.blocks.policy import Login, Policy
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.loading.discovery import find_pipelines
 from faucet_dagster.project.stores import stores_of
 
-_TURN = 0x6661756365740001
+_APPLY_LOCK = 0x6661756365740001
 """The advisory lock under which one apply waits for another."""
 
 
@@ -40,7 +40,7 @@ class AccessPlan:
     policy_version: str
     databases: list[DatabasePlan]
     warnings: Sequence[str]
-    _sites: Sequence["_Database"] = field(repr=False)
+    _targets: Sequence["_Database"] = field(repr=False)
 
     @property
     def is_empty(self) -> bool:
@@ -48,9 +48,9 @@ class AccessPlan:
 
     def apply(self) -> None:
         """One transaction a database. It runs no statement that is not in the plan."""
-        for site, plan in zip(self._sites, self.databases, strict=True):
+        for target, plan in zip(self._targets, self.databases, strict=True):
             if plan.statements:
-                site.apply(plan.statements)
+                target.apply(plan.statements)
 
 
 def plan_access(estate: Estate) -> AccessPlan:
@@ -61,13 +61,13 @@ def plan_access(estate: Estate) -> AccessPlan:
     if (policy := estate.config.policy) is None:
         raise estate.error((), "there is no policy to apply. Add a policy: block.")
     pipelines = find_pipelines(estate.folder)
-    gate, roles = Gate.of(estate, pipelines), role_names(estate, policy)
+    control, roles = AccessControl.of(estate, pipelines), role_names(estate, policy)
     admin = estate.resolved(Login, "policy", "postgres", "admin") if policy.postgres.admin else None
-    sites = []
+    targets = []
     for name, tables in databases_of(stores_of(estate, pipelines), pipelines).items():
         address = logged_in(tables[0].table.address, admin)
-        sites.append(_Database(name, address, _located(tables), gate, roles, policy.postgres.exempt))
-    return AccessPlan(policy.version, [site.plan() for site in sites], gate.warnings, sites)
+        targets.append(_Database(name, address, _located(tables), control, roles, policy.postgres.exempt))
+    return AccessPlan(policy.version, [target.plan() for target in targets], control.warnings, targets)
 
 
 def role_names(estate: Estate, policy: Policy) -> dict[str, Identity]:
@@ -87,12 +87,12 @@ def role_names(estate: Estate, policy: Policy) -> dict[str, Identity]:
 class _Located:
     """`users` are the roles as which the project's own pipelines reach it."""
 
-    governed: Governed
+    governed: GovernedTable
     place: Place
     users: frozenset[str]
 
 
-def _located(tables: Sequence[Governed]) -> list[_Located]:
+def _located(tables: Sequence[GovernedTable]) -> list[_Located]:
     """Each is asked as its pipeline would ask, as the search_path and the user are that login's."""
     users: dict[Address, str] = {}
     places: dict[int, Place] = {}
@@ -109,7 +109,7 @@ class _Database:
     name: str
     address: Address
     tables: Sequence[_Located]
-    gate: Gate
+    control: AccessControl
     roles: Mapping[str, Identity]
     exempt: Collection[str]
 
@@ -121,7 +121,7 @@ class _Database:
     def apply(self, shown: Sequence[str]) -> None:
         with closing(Connection(self.address, f"apply the policy to {self.name}")) as connection:
             connection.begin("ISOLATION LEVEL READ COMMITTED", "jit = off")
-            connection.run(f"SELECT pg_advisory_xact_lock({_TURN})")
+            connection.run(f"SELECT pg_advisory_xact_lock({_APPLY_LOCK})")
             statements = self._plan(connection.run).statements
             if not set(statements) <= set(shown):
                 raise RunError(f"{self.name} has changed since the plan was made, so it was left alone. Run again.")
@@ -173,15 +173,15 @@ class _Database:
         return replace(plan, bypasses=self._bypasses(run, existing))
 
     def _allowances(self, located: _Located, table: Secured, notes: list[str]) -> dict[str, Allowance]:
-        node, allowed = self.gate.graph.node_of(located.governed.dataset), {}
+        node, allowed = self.control.graph.node_of(located.governed.dataset), {}
         if taken := self.roles.keys() & {*located.users, *self.exempt, table.owner}:
             raise RunError(f"the policy's role '{min(taken)}' also owns, loads or is exempt. Change role_prefix.")
         if node is None:
             notes.append(f"lineage knows nothing of {table.place.sql}, so no role gets any of it. Run its pipeline.")
             return {}
-        notes += self.gate.absent(node, list(table.columns))
+        notes += self.control.absent(node, list(table.columns))
         for name, who in self.roles.items():
-            denials, rows = self.gate.column_denials(node, list(table.columns), who), self.gate.rows(node, who)
+            denials, rows = self.control.column_denials(node, list(table.columns), who), self.control.rows(node, who)
             columns = [column for column, denial in denials.items() if denial is None]
             if rows.denial or not columns:
                 continue

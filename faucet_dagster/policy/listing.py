@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from faucet_dagster.core.errors import ConfigError, suggestion
 from faucet_dagster.lineage.graph.trace import DatasetGap, gaps_in
-from faucet_dagster.policy.access import Gate
+from faucet_dagster.policy.access import AccessControl
 from faucet_dagster.policy.classification import ColumnTags, Tag
 from faucet_dagster.policy.spreading import PERSONAL, covers
 
@@ -39,13 +39,13 @@ class Overview:
     ignored: list[str]
 
 
-def list_tag(gate: Gate, tag: str) -> Listing:
+def list_tag(control: AccessControl, tag: str) -> Listing:
     """The columns with that tag, or with one below it, as `pii.email` is below `pii`."""
-    graph, columns = gate.graph, gate.classification.columns
-    known = {PERSONAL, *_known_tags(gate)}
+    graph, columns = control.graph, control.classification.columns
+    known = {PERSONAL, *_known_tags(control)}
     if not any(covers(tag, each) for each in known):
         raise ConfigError(f"there is no tag '{tag}'. {suggestion(tag, known) or 'List them with: tags'}")
-    tagged = gate.classification.tagged(tag)
+    tagged = control.classification.tagged(tag)
     suspected = [field for field, column in columns.items() if any(covers(tag, each) for each in column.suspected)]
     holders = {field.node for field in (*tagged, *suspected)}
     steps = (
@@ -53,7 +53,7 @@ def list_tag(gate: Gate, tag: str) -> Listing:
         for step in graph.steps
         if not holders.isdisjoint(step.sources) or any(gap.hides_inputs for gap in step.gaps)
     )
-    listed = _outside_quarantines(gate)
+    listed = _outside_quarantines(control)
     origins = {each.name: [found for found in each.tags if covers(tag, found.name)] for each in listed if each.has(tag)}
     return Listing(
         tag=tag,
@@ -71,20 +71,20 @@ def list_tag(gate: Gate, tag: str) -> Listing:
     )
 
 
-def overview(gate: Gate) -> Overview:
-    counts, listed = dict.fromkeys(_known_tags(gate), 0), _outside_quarantines(gate)
+def overview(control: AccessControl) -> Overview:
+    counts, listed = dict.fromkeys(_known_tags(control), 0), _outside_quarantines(control)
     for tag in (tag for column in listed for tag in column.tags):
         counts[tag.name] += 1
     unclassified = [column.name for column in listed if column.unclassified]
-    return Overview(counts, unclassified, list(gate.classification.ignored))
+    return Overview(counts, unclassified, list(control.classification.ignored))
 
 
-def _known_tags(gate: Gate) -> list[str]:
-    declared = (tag for dataset in gate.datasets.values() for tags in dataset.columns.values() for tag in tags)
-    return sorted({*gate.classification.in_use, *declared, *(gate.policy.tags if gate.policy else ())})
+def _known_tags(control: AccessControl) -> list[str]:
+    declared = (tag for dataset in control.datasets.values() for tags in dataset.columns.values() for tag in tags)
+    return sorted({*control.classification.in_use, *declared, *(control.policy.tags if control.policy else ())})
 
 
-def _outside_quarantines(gate: Gate) -> list[ColumnTags]:
-    nodes, columns = gate.graph.nodes, gate.classification.columns
+def _outside_quarantines(control: AccessControl) -> list[ColumnTags]:
+    nodes, columns = control.graph.nodes, control.classification.columns
     found = (column for field, column in columns.items() if not nodes[field.node].is_quarantine)
     return sorted(found, key=lambda column: column.name)

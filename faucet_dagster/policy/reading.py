@@ -18,9 +18,9 @@ from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.core.names import fold
 from faucet_dagster.core.types import kind
 from faucet_dagster.ledger.tables.access import AccessEntry
-from faucet_dagster.policy.access import Decision, Gate, Identity, Rows, limits_of
+from faucet_dagster.policy.access import AccessControl, AccessDecision, Identity, RowFilter, limits_of
 from faucet_dagster.policy.rows import COMPARABLE
-from faucet_dagster.policy.stored import as_text, column_of, opened, shown_name, store_of
+from faucet_dagster.policy.stored_rows import as_text, column_of, opened, shown_name, store_of
 from faucet_dagster.project.approvals import current_user
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.loading.discovery import find_pipelines
@@ -36,7 +36,7 @@ class Reading:
     """`batches` have exactly the `columns`, and `rows` rows in all. `withheld` gives the reason for each other."""
 
     dataset: Dataset
-    decision: Decision
+    decision: AccessDecision
     columns: Sequence[str] = ()
     withheld: Mapping[str, str] = field(default_factory=dict)
     rows: int = 0
@@ -64,8 +64,8 @@ def read_dataset(
     if limit is not None and limit < 0:
         raise ConfigError("limit is a number of rows, from 0. Leave it out for all.")
     pipelines = find_pipelines(estate.folder)
-    gate = Gate.of(estate, pipelines)
-    request = _Request(estate, gate, Identity(role, region), as_list(columns), limit)
+    control = AccessControl.of(estate, pipelines)
+    request = _Request(estate, control, Identity(role, region), as_list(columns), limit)
     with ExitStack() as stack:
         reading = request.answer(dataset, stores_of(estate, pipelines), stack)
         entry = AccessEntry(
@@ -84,32 +84,32 @@ def read_dataset(
             read_at=datetime.now(UTC),
         )
         estate.ledger.record([entry])
-        yield replace(reading, warnings=[*gate.warnings, *reading.warnings])
+        yield replace(reading, warnings=[*control.warnings, *reading.warnings])
 
 
 @dataclass(frozen=True)
 class _Request:
     estate: Estate
-    gate: Gate
+    control: AccessControl
     who: Identity
     wanted: Sequence[str]
     limit: int | None
 
     def answer(self, name: str, stores: Sequence[DataStore], stack: ExitStack) -> Reading:
         """A store is opened only if there is something in it that may be given."""
-        gate = self.gate
+        control = self.control
         try:
-            node = gate.graph.dataset(name)
+            node = control.graph.dataset(name)
         except ConfigError as error:
-            return self._denied(Dataset(BARE, name), gate.identity_denial(self.who) or error.message)
-        known, rows = gate.graph.nodes[node], gate.rows(node, self.who)
-        if denial := gate.identity_denial(self.who) or rows.denial:
+            return self._denied(Dataset(BARE, name), control.identity_denial(self.who) or error.message)
+        known, rows = control.graph.nodes[node], control.rows(node, self.who)
+        if denial := control.identity_denial(self.who) or rows.denial:
             return self._denied(known.names[0], denial)
         asked = {fold(each): each for each in self.wanted or [column.name for column in known.columns]}
-        denials = gate.column_denials(node, list(asked.values()), self.who)
+        denials = control.column_denials(node, list(asked.values()), self.who)
         if refusal := self._refusal(known.names[0], denials):
             return refusal
-        store = store_of(gate.graph, node, stores)
+        store = store_of(control.graph, node, stores)
         allowed = {fold(each): each for each, denial in denials.items() if denial is None}
         reader = stack.enter_context(opened(store, store_tag(self.estate, store, "read")))
         return self._read(node, store.dataset, _Selection(reader, allowed, rows))
@@ -124,7 +124,7 @@ class _Request:
                 held.clear()
         present = selection.present or selection.allowed
         names = [present.get(fold(each), each) for each in self.wanted] or list(present.values())
-        denials = self.gate.column_denials(node, list(dict.fromkeys([*names, *selection.twins])), self.who)
+        denials = self.control.column_denials(node, list(dict.fromkeys([*names, *selection.case_clashes])), self.who)
         denials = {name: denials[name] for name in names}
         if refusal := self._refusal(dataset, denials):
             return refusal
@@ -133,8 +133,8 @@ class _Request:
         places = [list(selection.allowed).index(fold(name)) for name in columns]
         batches = held if size <= MAX_BYTES_HELD else selection.batches(count)
         given = (batch.select(places).rename_columns(columns) for batch in batches)
-        decision = self.gate.decision(True, reason)
-        absent = self.gate.absent(node, list(selection.present)) if selection.present else []
+        decision = self.control.decision(True, reason)
+        absent = self.control.absent(node, list(selection.present)) if selection.present else []
         return Reading(dataset, decision, columns, _withheld(denials), count, selection.unreadable, given, absent)
 
     def _refusal(self, dataset: Dataset, denials: Mapping[str, str | None]) -> Reading | None:
@@ -148,7 +148,7 @@ class _Request:
         return None
 
     def _denied(self, dataset: Dataset, reason: str, withheld: Mapping[str, str] | None = None) -> Reading:
-        return Reading(dataset, self.gate.decision(False, reason), withheld=withheld or {})
+        return Reading(dataset, self.control.decision(False, reason), withheld=withheld or {})
 
 
 def _withheld(denials: Mapping[str, str | None]) -> dict[str, str]:
@@ -156,12 +156,15 @@ def _withheld(denials: Mapping[str, str | None]) -> dict[str, str]:
 
 
 class _Selection:
-    """Columns go by their folded names. `present` grows to those that the store shows, and `twins` that share one."""
+    """Picks the allowed columns and rows from a store's batches. Columns go by their folded names.
 
-    def __init__(self, reader: Reader, allowed: Mapping[str, str], rows: Rows) -> None:
+    As it reads, `present` gathers the store's columns, and `case_clashes` those that differ only in case.
+    """
+
+    def __init__(self, reader: Reader, allowed: Mapping[str, str], rows: RowFilter) -> None:
         self._reader, self.allowed, self.rows = reader, allowed, rows
         self.present: dict[str, str] = {}
-        self.twins: list[str] = []
+        self.case_clashes: list[str] = []
         self.unreadable = 0
         if reader.schema is not None:
             self._places(reader.schema)
@@ -190,12 +193,12 @@ class _Selection:
         places: dict[str, int] = {}
         for place, name in enumerate(schema.names):
             self.present.setdefault(fold(name), name)
-            if places.setdefault(fold(name), place) != place and name not in self.twins:
-                self.twins += [schema.names[places[fold(name)]], name]
+            if places.setdefault(fold(name), place) != place and name not in self.case_clashes:
+                self.case_clashes += [schema.names[places[fold(name)]], name]
         return places
 
     def _among(self, name: str, values: pa.Array, allowed: frozenset[str]) -> pa.BooleanArray:
-        if fold(name) in map(fold, self.twins):
+        if fold(name) in map(fold, self.case_clashes):
             raise RunError(f"the row policy needs the column '{name}', and two have that name. Rename one.")
         if kind(values.type) not in (*COMPARABLE, "json", "null"):
             raise RunError(

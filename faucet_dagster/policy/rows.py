@@ -84,7 +84,7 @@ def _carried(graph: ColumnGraph, step: Step, source: int, column: str | None) ->
     if column is None or step.gaps or source not in step.inputs or mixes_rows:
         return None
     if step.sql:
-        from faucet_dagster.policy.rereading import may_read_twice
+        from faucet_dagster.policy.repeated_reads import may_read_twice
 
         if may_read_twice(step.sql, graph.nodes[source].names):
             return None

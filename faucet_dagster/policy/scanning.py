@@ -18,7 +18,7 @@ from faucet_dagster.guardrails.masking.personal import has_personal_name
 from faucet_dagster.lineage.graph.graph import Field
 from faucet_dagster.policy.classification import Classification, classify
 from faucet_dagster.policy.spreading import PERSONAL, covers
-from faucet_dagster.policy.stored import as_text, column_of, opened, shown_name, store_of
+from faucet_dagster.policy.stored_rows import as_text, column_of, opened, shown_name, store_of
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.loading.discovery import find_pipelines
 from faucet_dagster.project.runs.attributing import store_tag

@@ -51,7 +51,7 @@ def quarantines(graph: ColumnGraph) -> list[tuple[int, int]]:
     return [(step.output, aside[step.job]) for step in graph.steps if aside.get(step.job, step.output) != step.output]
 
 
-class Channels:
+class TagFlow:
     """The ways that a value takes from column to column, and the gaps through which it might."""
 
     def __init__(self, graph: ColumnGraph, removals: Iterable[Removal] = ()) -> None:
@@ -77,10 +77,10 @@ class Channels:
     def spread(self, claims: Iterable[Claim]) -> Tags:
         return self._carry(claims, lambda field: self._outputs.get(field, ()))
 
-    def suspect(self, tags: Tags, astray: Iterable[Claim], any_of: Collection[str]) -> Tags:
+    def suspect(self, tags: Tags, misplaced: Iterable[Claim], any_of: Collection[str]) -> Tags:
         """What would spread if every gap passed all the `tags` that its step reads, and one that hides inputs `any_of`.
 
-        A claim that is `astray` is on a dataset, for a column that is not known.
+        A claim that is `misplaced` is on a dataset, for a column that is not known.
         """
         passed = (
             claim._replace(field=Field(node, None))
@@ -90,7 +90,7 @@ class Channels:
         )
         blind = {step.output for step in self._graph.steps if any(gap.hides_inputs for gap in step.gaps)}
         unseen = (Claim(Field(node, None), tag, Basis.IMPORT) for node in blind for tag in any_of)
-        return self._carry({*astray, *passed, *unseen}, self._may_reach)
+        return self._carry({*misplaced, *passed, *unseen}, self._may_reach)
 
     def unclassified(self, claims: Iterable[Claim], tags: Tags) -> dict[Field, Field]:
         """The columns that may hold what nobody has classified, each with the column where that enters.

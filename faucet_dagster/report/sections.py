@@ -17,8 +17,8 @@ from faucet_dagster.impact.review import agenda
 from faucet_dagster.ledger.tables.costs import CostLine
 from faucet_dagster.ledger.tables.drift import DriftEvent
 from faucet_dagster.ledger.tables.runs import RunRow
+from faucet_dagster.monitors.open_findings import open_anomalies
 from faucet_dagster.monitors.scores import CheckScores, check_scores
-from faucet_dagster.monitors.standing import open_anomalies
 from faucet_dagster.policy.classification import Classification
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.pipeline import Pipeline

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from faucet_dagster.erasure.status import RequestStatus, Stage, Status, erasure_requests
 from faucet_dagster.impact.faults.fault import Fault
 from faucet_dagster.impact.faults.history import open_faults
-from faucet_dagster.monitors.troubles import COMMAND, Kind, Trouble, Troubled
+from faucet_dagster.monitors.status.troubles import COMMAND, Kind, Trouble, Troubled
 from faucet_dagster.project.estate import Estate
 
 

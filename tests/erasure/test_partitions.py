@@ -4,7 +4,7 @@ import pytest
 
 from faucet_dagster import inspect_dlq
 from tests.engine.shared_state import state_block  # noqa: F401
-from tests.erasure.desk import ANN, SUBJECT, unsettled
+from tests.erasure.project import ANN, SUBJECT, unsettled
 from tests.workspace import end, quality
 
 pytestmark = pytest.mark.slow
@@ -22,24 +22,24 @@ REGIONS = {"partitions": {"type": "static", "values": ["eu", "us"], "column": "r
         ("out/*.jsonl", "out/${partition}.jsonl"),
     ],
 )
-def test_a_person_is_erased_from_every_partition_and_stays_out(desk, name, sink):
-    desk.write("in.csv", ROWS)
-    desk.declare({name: SUBJECT})
-    desk.define(sink=sink, asset=REGIONS, quality=quality("n", {"gte": 0}))
+def test_a_person_is_erased_from_every_partition_and_stays_out(project, name, sink):
+    project.write("in.csv", ROWS)
+    project.declare({name: SUBJECT})
+    project.define(sink=sink, asset=REGIONS, quality=quality("n", {"gte": 0}))
     for key in ("eu", "us"):
-        desk.run(partition=key)
-    assert list(unsettled(desk.carry_out(desk.approved(), purge=True))) == ["in.csv"]
-    assert (inspect_dlq(desk.pipeline()).open, desk.leaks(ANN)) == (1, [])
-    assert desk.run(partition="eu").rows.written == 0
+        project.run(partition=key)
+    assert list(unsettled(project.carry_out(project.approved(), purge=True))) == ["in.csv"]
+    assert (inspect_dlq(project.pipeline()).open, project.leaks(ANN)) == (1, [])
+    assert project.run(partition="eu").rows.written == 0
 
 
-def test_a_worker_learns_of_an_erasure_that_was_made_on_another(desk, monkeypatch, state_block):  # noqa: F811
-    desk.write("in.csv", f"id,email\n42,{ANN}\n41,b@example.com\n")
-    desk.declare({"out.jsonl": SUBJECT}, top={"state": state_block, "ledger": {"path": "shared"}})
-    desk.define()
-    monkeypatch.setenv("FAUCET_HOME", str(desk.folder / "worker"))
-    desk.run()
+def test_a_worker_learns_of_an_erasure_that_was_made_on_another(project, monkeypatch, state_block):  # noqa: F811
+    project.write("in.csv", f"id,email\n42,{ANN}\n41,b@example.com\n")
+    project.declare({"out.jsonl": SUBJECT}, top={"state": state_block, "ledger": {"path": "shared"}})
+    project.define()
+    monkeypatch.setenv("FAUCET_HOME", str(project.folder / "worker"))
+    project.run()
     with monkeypatch.context() as elsewhere:
-        elsewhere.setenv("FAUCET_HOME", str(desk.folder / "office"))
-        desk.erase()
-    assert (desk.run().rows.suppressed, desk.values("id")) == (1, [41])
+        elsewhere.setenv("FAUCET_HOME", str(project.folder / "office"))
+        project.erase()
+    assert (project.run().rows.suppressed, project.values("id")) == (1, [41])

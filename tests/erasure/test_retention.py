@@ -14,51 +14,51 @@ RULE = {"column": "on", "delete_after": "90d"}
 ROWS = [{"id": 1, "on": "2001-01-01"}, {"id": 2, "on": "2200-01-01"}, {"id": 3, "on": None}]
 
 
-def declare(desk, **changes):
-    desk.declare(
+def declare(project, **changes):
+    project.declare(
         {name: {"at": end("jsonl", path=f"{name}.jsonl"), "retention": RULE} | changes.get(name, {}) for name in "ab"}
     )
 
 
 @pytest.fixture(autouse=True)
-def logs(desk):
+def logs(project):
     for name in "ab":
-        desk.write(f"{name}.jsonl", ROWS)
-    declare(desk)
+        project.write(f"{name}.jsonl", ROWS)
+    declare(project)
 
 
-def test_a_plan_deletes_nothing_and_a_hold_placed_since_counts(desk):
-    plan = desk.cli("retention", "plan", "--json")[1]
+def test_a_plan_deletes_nothing_and_a_hold_placed_since_counts(project):
+    plan = project.cli("retention", "plan", "--json")[1]
     assert [(each["status"], each["rows"], each["detail"]) for each in plan["datasets"]] == [
         ("due", 1, "rows that stay, as they have no ISO date or time: 1")
     ] * 2
-    assert desk.values("id", "a.jsonl") == [1, 2, 3]
-    declare(desk, b={"holds": [{"reason": "case 7"}]})
-    code, text = desk.cli("retention", "apply", plan["plan_id"])
+    assert project.values("id", "a.jsonl") == [1, 2, 3]
+    declare(project, b={"holds": [{"reason": "case 7"}]})
+    code, text = project.cli("retention", "apply", plan["plan_id"])
     assert (code, "case 7" in text) == (0, True)
-    assert (desk.values("id", "a.jsonl"), desk.values("id", "b.jsonl")) == ([2, 3], [1, 2, 3])
+    assert (project.values("id", "a.jsonl"), project.values("id", "b.jsonl")) == ([2, 3], [1, 2, 3])
 
 
-def test_what_was_held_in_the_plan_needs_a_new_plan(desk):
-    declare(desk, b={"holds": [{"reason": "case 7"}]})
-    plan = plan_retention(desk.estate).plan_id
-    declare(desk)
-    assert [each.status for each in apply_retention(desk.estate, plan).datasets] == ["deleted", "held"]
+def test_what_was_held_in_the_plan_needs_a_new_plan(project):
+    declare(project, b={"holds": [{"reason": "case 7"}]})
+    plan = plan_retention(project.estate).plan_id
+    declare(project)
+    assert [each.status for each in apply_retention(project.estate, plan).datasets] == ["deleted", "held"]
 
 
-def test_an_unknown_plan_or_a_changed_rule_deletes_nothing(desk):
-    plan = plan_retention(desk.estate).plan_id
+def test_an_unknown_plan_or_a_changed_rule_deletes_nothing(project):
+    plan = plan_retention(project.estate).plan_id
     with pytest.raises(ConfigError, match="there is no plan"):
-        apply_retention(desk.estate, "abc")
-    declare(desk, b={"retention": RULE | {"delete_after": "99y"}})
+        apply_retention(project.estate, "abc")
+    declare(project, b={"retention": RULE | {"delete_after": "99y"}})
     with pytest.raises(RunError, match="retention of b has changed"):
-        apply_retention(desk.estate, plan)
-    assert desk.values("id", "a.jsonl") == [1, 2, 3]
+        apply_retention(project.estate, plan)
+    assert project.values("id", "a.jsonl") == [1, 2, 3]
 
 
-def test_a_missing_column_fails_its_dataset_alone(desk):
-    declare(desk, a={"retention": RULE | {"column": "onn"}})
-    code, plan = desk.cli("retention", "plan", "--json")
+def test_a_missing_column_fails_its_dataset_alone(project):
+    declare(project, a={"retention": RULE | {"column": "onn"}})
+    code, plan = project.cli("retention", "plan", "--json")
     assert (code, [each["status"] for each in plan["datasets"]]) == (1, ["failed", "due"])
 
 
@@ -71,10 +71,10 @@ def test_a_missing_column_fails_its_dataset_alone(desk):
         ({"keep_for": "1d"}, "needs its reason"),
     ],
 )
-def test_a_rule_that_could_delete_too_much_is_refused(desk, change, message):
-    declare(desk, a={"retention": RULE | change})
+def test_a_rule_that_could_delete_too_much_is_refused(project, change, message):
+    declare(project, a={"retention": RULE | change})
     with pytest.raises(ConfigError, match=message):
-        plan_retention(desk.estate)
+        plan_retention(project.estate)
 
 
 def test_a_date_lasts_to_its_end_and_a_zone_counts():

@@ -24,7 +24,7 @@ def pushed_run(workspace, monkeypatch):
     def pushed(name):
         workspace.define(name=name, asset={"owners": "team:crm"})
         pipeline = workspace.pipeline(name)
-        return run(job_of(pipeline)[1], [metrics_observer(pipeline)], lambda rows: None)
+        return run(job_of(pipeline), [metrics_observer(pipeline)], lambda rows: None)
 
     return pushed
 

@@ -2,26 +2,26 @@ from datetime import date, timedelta
 
 import pytest
 
-from faucet_dagster.monitors.judge import Nature, Past, judge
+from faucet_dagster.monitors.judge import MetricTraits, PastValue, judge
 
 STEADY = [100, 104, 96, 102, 98, 103, 97]
 RHYTHM = [1100, 1050, 1000, 1000, 950, 400, 300]
 WOBBLE = [1, 1.02, 0.99, 0.98, 1.01, 1.03, 0.97, 1.005, 0.985, 1.015, 1]
 
 
-def played(values, **nature):
+def played(values, **traits):
     """Each day's judgement. A day with None was not measured."""
     history, judgements = [], []
     for place, value in enumerate(values):
         if value is not None:
             day = date(2026, 3, 2) + timedelta(place)
-            judgements.append(judge(value, day, history, Nature(**nature)))
-            history.append(Past(day, value, judgements[-1].level == "anomaly"))
+            judgements.append(judge(value, day, history, MetricTraits(**traits)))
+            history.append(PastValue(day, value, judgements[-1].level == "anomaly"))
     return judgements
 
 
-def levels(values, **nature):
-    return [each.level for each in played(values, **nature)]
+def levels(values, **traits):
+    return [each.level for each in played(values, **traits)]
 
 
 def alarms(values):

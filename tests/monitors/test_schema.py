@@ -5,8 +5,8 @@ import pytest
 
 from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.ledger.tables.drift import DriftEvent
+from faucet_dagster.monitors.open_findings import accept_findings, open_breaks
 from faucet_dagster.monitors.shapes import widens
-from faucet_dagster.monitors.standing import accept_findings, open_breaks
 from tests.monitors.project import changes
 from tests.workspace import end
 

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from faucet_dagster.cli import app
 from faucet_dagster.ledger.ledger import Ledger
-from faucet_dagster.monitors.status import status_of
+from faucet_dagster.monitors.status.summary import status_of
 from faucet_dagster.project.estate import Estate
 from tests.metrics.rows import observed
 from tests.workspace import end, masks, quality
@@ -176,7 +176,7 @@ def test_a_ledger_that_hangs_and_a_damaged_state_are_said(workspace, typed, monk
     (workspace.folder / ".faucet/pipelines/p/state.json").write_text("{")
     released = threading.Event()
     monkeypatch.setattr(Ledger, "columns", lambda *_: released.wait())
-    monkeypatch.setattr("faucet_dagster.monitors.history.PATIENCE_SECS", 0)
+    monkeypatch.setattr("faucet_dagster.monitors.status.history.PATIENCE_SECS", 0)
     ledger, state, summary = typed("faucet-dagster status").splitlines()
     released.set()
     assert ledger.endswith("it did not answer in 0 s.")

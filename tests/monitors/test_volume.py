@@ -6,7 +6,7 @@ import pytest
 
 from faucet_dagster.ledger.tables.observations import Observation
 from faucet_dagster.monitors import profile, streamed
-from faucet_dagster.monitors.standing import accept_findings, open_anomalies
+from faucet_dagster.monitors.open_findings import accept_findings, open_anomalies
 from tests.monitors.project import anomalies, at, values
 from tests.workspace import end
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.policy.projects import Project
+from tests.policy.project import Project
 
 
 @pytest.fixture

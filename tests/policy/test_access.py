@@ -2,7 +2,7 @@ import pytest
 
 from faucet_dagster import check_access
 from faucet_dagster.lineage.evidence import Gap
-from tests.policy.projects import POLICY, REVIEWED
+from tests.policy.project import POLICY, REVIEWED
 
 RAW = {"columns": {"email": ["pii.email", "eu_only"], "id": "public", "country": "public"}}
 BY_REGION = {"column": "country", "by_region": {"EU": "all", "US": ["US"]}}

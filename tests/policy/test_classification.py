@@ -1,7 +1,7 @@
 import pytest
 
 from faucet_dagster.lineage.evidence import Gap
-from tests.policy.projects import POLICY, REVIEWED
+from tests.policy.project import POLICY, REVIEWED
 from tests.workspace import masks
 
 PEOPLE = "id,email,note\n1,ada@example.org,hello\n"

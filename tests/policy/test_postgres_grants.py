@@ -9,7 +9,7 @@ from faucet_dagster.core.errors import RunError
 from faucet_dagster.policy.granting import plan_access
 from scripts.services import Postgres
 from tests.connectors.targets import no_server
-from tests.policy.projects import POLICY
+from tests.policy.project import POLICY
 from tests.workspace import end
 
 PEOPLE = "id,email,country,note\n1,ada@example.org,DE,x\n2,bob@example.org,US,y\n"

@@ -4,7 +4,7 @@ from faucet_dagster.lineage.graph.build import build_graph
 from faucet_dagster.policy.claims import Claims
 from faucet_dagster.policy.classification import settle
 from faucet_dagster.policy.spreading import Basis, Claim, Removal
-from tests.policy.projects import evidence
+from tests.policy.project import evidence
 
 FIELDS = [f"{dataset}.{column}" for dataset in "abcd" for column in "xy"]
 fields, tags = st.sampled_from(FIELDS), st.sampled_from(["red", "blue"])

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.policy.projects import POLICY, REVIEWED
+from tests.policy.project import POLICY, REVIEWED
 
 OWNED = {"owner": "crm", "on_call": "crm-oncall", "purpose": "support"}
 

@@ -6,9 +6,9 @@ import pytest
 
 from faucet_dagster import replay_dlq
 from faucet_dagster.core.attribution import current_tag
+from faucet_dagster.erasure.execution import plan_erasure
 from faucet_dagster.erasure.requests import open_erasure
 from faucet_dagster.erasure.retention import plan_retention
-from faucet_dagster.erasure.work import plan_erasure
 from faucet_dagster.monitors.watch import monitor
 from faucet_dagster.policy.reading import read_dataset
 from faucet_dagster.policy.scanning import scan_stores

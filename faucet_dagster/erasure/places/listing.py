@@ -8,7 +8,7 @@ from typing import Any
 from faucet_dagster.core.errors import FaucetError
 from faucet_dagster.core.identity import full_name
 from faucet_dagster.erasure.holds import why_held
-from faucet_dagster.erasure.places.place import Action, Expiring, Place, Quest
+from faucet_dagster.erasure.places.place import Action, Expiring, Place, SearchContext
 from faucet_dagster.erasure.places.previews import PreviewPlace, dagster_runs
 from faucet_dagster.erasure.places.records import BookmarkPlace, ListPlace, SamplesPlace
 from faucet_dagster.erasure.places.stores import HistoryPlace, QuarantinePlace, StorePlace
@@ -24,17 +24,27 @@ _ACTIONS = {OnErase.DELETE: Action.DELETE, OnErase.REDACT: Action.REDACT, OnEras
 _BIGQUERY_KEEPS = timedelta(days=14)  # Up to seven days of time travel, and seven of fail-safe.
 
 
-def places_of(quest: Quest, doubts: Sequence[str], *, had_samples: bool) -> list[Place]:
-    config = quest.reach.atlas.estate.config.erasure
+def places_of(context: SearchContext, doubts: Sequence[str], *, had_samples: bool) -> list[Place]:
+    config = context.estate.config.erasure
     places: list[Place] = [
-        ListPlace(quest=quest, name="suppression", action=Action.SUPPRESS, reason="no load lets the person in again")
+        ListPlace(
+            context=context, name="suppression", action=Action.SUPPRESS, reason="no load lets the person in again"
+        )
     ]
-    for reached in quest.reach.datasets:
-        places += (*_of_dataset(quest, reached), *_of_other_keys(quest, reached))
-    places += (*_bookmarks(quest), SamplesPlace(quest=quest, name=SAMPLES, action=Action.DELETE, had_some=had_samples))
+    for reached in context.reach.datasets:
+        places += (*_of_dataset(context, reached), *_of_other_keys(context, reached))
+    places += (
+        *_bookmarks(context),
+        SamplesPlace(context=context, name=SAMPLES, action=Action.DELETE, had_some=had_samples),
+    )
     for kind, copies in (("backup", config.backups), ("export", config.exports)):
         for name, copy in copies.items():
-            told: dict[str, Any] = {"quest": quest, "name": f"{kind}:{name}", "action": Action.ASK, "owner": copy.owner}
+            told: dict[str, Any] = {
+                "context": context,
+                "name": f"{kind}:{name}",
+                "action": Action.ASK,
+                "owner": copy.owner,
+            }
             if copy.expires_after:
                 places.append(
                     Expiring(**told, lasts=copy.expires_after, reason=f"kept for {copy.expires_after.days} days")
@@ -42,21 +52,23 @@ def places_of(quest: Quest, doubts: Sequence[str], *, had_samples: bool) -> list
             else:
                 places.append(Place(**told, reason=f"a declared {kind}"))
     numbered = enumerate(doubts, 1)
-    return places + [Place(quest=quest, name=f"aliases:{n}", action=Action.ASK, reason=doubt) for n, doubt in numbered]
+    return places + [
+        Place(context=context, name=f"aliases:{n}", action=Action.ASK, reason=doubt) for n, doubt in numbered
+    ]
 
 
-def _of_dataset(quest: Quest, reached: Reached) -> Iterator[Place]:
-    store, declared, search = reached.store, reached.declared, search_of(quest.reach, reached, quest.masked_under)
+def _of_dataset(context: SearchContext, reached: Reached) -> Iterator[Place]:
+    store, declared, search = reached.store, reached.declared, search_of(context.reach, reached, context.masked_under)
     is_quarantine = store is not None and store.role is Role.QUARANTINE
     duty = declared.duty and declared.duty.keep_for
     kept = (
         f"kept for {duty.days} days by {declared.duty.column}: {declared.duty.reason}" if declared.duty and duty else ""
     )
     held = why_held(declared) or (kept if is_quarantine else "")
-    shared: dict[str, Any] = {"quest": quest, "owner": reached.owner, "address": full_name(reached.key)}
+    shared: dict[str, Any] = {"context": context, "owner": reached.owner, "address": full_name(reached.key)}
     columns = tuple(f"{each.kind}={each.field}" for each in search.identifiers)
     if store is None or not search.identifiers:
-        reason = held or "; ".join(filter(None, [_why_not(quest, reached), *reached.gaps, kept]))
+        reason = held or "; ".join(filter(None, [_why_not(context, reached), *reached.gaps, kept]))
         yield Place(
             **shared, name=reached.name, action=Action.KEEP if held else Action.ASK, reason=reason, columns=columns
         )
@@ -78,7 +90,7 @@ def _of_dataset(quest: Quest, reached: Reached) -> Iterator[Place]:
         return
     if reached.gaps and not is_quarantine:
         yield Place(**shared, name=f"{reached.name}:gap", action=Action.ASK, reason="; ".join(reached.gaps))
-    if is_quarantine and (runs := dagster_runs(quest.reach.atlas.estate, store.pipelines)):
+    if is_quarantine and (runs := dagster_runs(context.estate, store.pipelines)):
         yield PreviewPlace(**shared, name=f"{reached.name}:dagster", action=Action.ASK, of=place, runs=runs)
     history = f"{reached.name}:history"
     if store.system == "iceberg":
@@ -89,16 +101,16 @@ def _of_dataset(quest: Quest, reached: Reached) -> Iterator[Place]:
         )
 
 
-def _why_not(quest: Quest, reached: Reached) -> str:
+def _why_not(context: SearchContext, reached: Reached) -> str:
     if reached.lost:
         return f"{reached.lost}, and it has no identifier to find the person by"
     if not reached.identifiers:
         return "it may read any dataset"
-    is_source = any(each.source == reached.key for each in quest.reach.atlas.piped.values())
+    is_source = any(each.source == reached.key for each in context.reach.dataset_map.pipeline_routes.values())
     return "it is a source, which is only read" if is_source else "it has no `at`, so it is out of reach"
 
 
-def _of_other_keys(quest: Quest, reached: Reached) -> Iterator[Place]:
+def _of_other_keys(context: SearchContext, reached: Reached) -> Iterator[Place]:
     """Hashes under a key that was not at hand when the request was opened cannot be told to be the person's."""
     is_target = reached.store is not None and reached.store.role is Role.TARGET and reached.identifiers
     for pipeline in reached.store.pipelines if reached.store and is_target else ():
@@ -106,19 +118,21 @@ def _of_other_keys(quest: Quest, reached: Reached) -> Iterator[Place]:
         if state.commit is None and pipeline.config.masking:
             with suppress(FaucetError):
                 state = committed_state(pipeline)
-        if state.key_fingerprint not in (None, *quest.masked_under):
+        if state.key_fingerprint not in (None, *context.masked_under):
             reason = "it was masked under a key that was not at hand when the request was opened"
-            yield Place(quest=quest, name=f"{reached.name}:key", action=Action.ASK, reason=reason, owner=reached.owner)
+            yield Place(
+                context=context, name=f"{reached.name}:key", action=Action.ASK, reason=reason, owner=reached.owner
+            )
             return
 
 
-def _bookmarks(quest: Quest) -> Iterator[Place]:
-    reach = quest.reach
-    for pipeline in (each for each in reach.atlas.pipelines if each.config.source.config.cursor):
-        piped, cursor = reach.atlas.piped.get(pipeline.name), str(pipeline.config.source.config.cursor)
-        identifiers = reach.identifiers(piped.source if piped else pipeline.ends().sink.dataset)
+def _bookmarks(context: SearchContext) -> Iterator[Place]:
+    reach = context.reach
+    for pipeline in (each for each in reach.dataset_map.pipelines if each.config.source.config.cursor):
+        route, cursor = reach.dataset_map.pipeline_routes.get(pipeline.name), str(pipeline.config.source.config.cursor)
+        identifiers = reach.identifiers(route.source if route else pipeline.ends().sink.dataset)
         for kind, field in [each for each in identifiers if is_among(each.field, [cursor])][:1]:
             name, columns = f"{pipeline.name}:bookmark", (f"{kind}={field}",)
             yield BookmarkPlace(
-                quest=quest, name=name, action=Action.ASK, columns=columns, pipeline=pipeline, kind=kind
+                context=context, name=name, action=Action.ASK, columns=columns, pipeline=pipeline, kind=kind
             )

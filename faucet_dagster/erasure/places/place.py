@@ -10,6 +10,7 @@ from faucet_dagster.core.attribution import WorkTag
 from faucet_dagster.erasure.reach import Reach
 from faucet_dagster.erasure.status import Status
 from faucet_dagster.guardrails.suppress.people import People
+from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.runs.attributing import store_tag
 from faucet_dagster.project.stores import DataStore
 
@@ -31,12 +32,12 @@ class Finding:
     status: Status
     rows: int | None = None
     detail: str = ""
-    yields: bool = False
+    can_be_acknowledged: bool = False
     is_only_read: bool = False
 
 
 @dataclass(frozen=True)
-class Quest:
+class SearchContext:
     """The person who is looked for, and in which project. `erased_at` is when a store last had rows of theirs."""
 
     reach: Reach
@@ -46,6 +47,10 @@ class Quest:
     now: datetime
     erased_at: datetime | None
 
+    @property
+    def estate(self) -> Estate:
+        return self.reach.estate
+
     @cached_property
     def people(self) -> People:
         return People(self.key, self.digests)
@@ -53,9 +58,9 @@ class Quest:
 
 @dataclass(frozen=True, kw_only=True)
 class Place:
-    """All of its fields but `quest` are what an approval is for. `address` is where it is, if it is a dataset."""
+    """All of its fields but `context` are what an approval is for. `address` is where it is, if it is a dataset."""
 
-    quest: Quest
+    context: SearchContext
     name: str
     action: Action
     reason: str = ""
@@ -74,7 +79,7 @@ class Place:
 
     @property
     def tag(self) -> WorkTag:
-        return store_tag(self.quest.reach.atlas.estate, self.opens, "erase")
+        return store_tag(self.context.estate, self.opens, "erase")
 
     @property
     def opens(self) -> DataStore | None:
@@ -84,7 +89,7 @@ class Place:
         """It reads, and changes nothing."""
         if self.action is Action.KEEP:
             return Finding(Status.HELD, detail=self.reason)
-        return Finding(Status.UNCHECKED, detail=self.reason, yields=True)
+        return Finding(Status.UNCHECKED, detail=self.reason, can_be_acknowledged=True)
 
     def erase(self) -> int | None:
         """The number of rows, or None if it is not ours to erase."""
@@ -102,9 +107,11 @@ class Expiring(Place):
     lasts: timedelta
 
     def look(self) -> Finding:
-        if self.quest.erased_at is None:
-            return Finding(Status.WAITING, detail=self.reason, yields=True)
-        ends = self.quest.erased_at + self.lasts
-        if ends <= self.quest.now:
+        if self.context.erased_at is None:
+            return Finding(Status.WAITING, detail=self.reason, can_be_acknowledged=True)
+        ends = self.context.erased_at + self.lasts
+        if ends <= self.context.now:
             return Finding(Status.EXPIRED, detail=f"{self.reason}: the last with the person ended on {ends:%Y-%m-%d}")
-        return Finding(Status.WAITING, detail=f"{self.reason}: it has the person until {ends:%Y-%m-%d}", yields=True)
+        return Finding(
+            Status.WAITING, detail=f"{self.reason}: it has the person until {ends:%Y-%m-%d}", can_be_acknowledged=True
+        )

@@ -32,13 +32,15 @@ class PreviewPlace(Place):
     def look(self) -> Finding:
         search, found = self.of.search, set[str]()
         for batch, texts in read_texts(source, search.fields) if (source := self.of.store.source()) else ():
-            may_be = search.theirs(self.quest.people, texts, batch.rows.num_rows) | flags(texts["payload"].is_null())
+            may_be = search.rows_of(self.context.people, texts, batch.rows.num_rows) | flags(texts["payload"].is_null())
             found |= {each.partition(":")[0] for each in texts["id"].filter(pa.array(may_be)).to_pylist()}
         if not (runs := [theirs for ours, theirs in self.runs.items() if ours in found]):
             return Finding(Status.VERIFIED, 0)
         named = ", ".join(runs[:_RUNS_NAMED]) + (f" and {len(runs) - _RUNS_NAMED:,} more" * (len(runs) > _RUNS_NAMED))
         return Finding(
-            Status.UNCHECKED, detail=f"delete the Dagster runs whose preview may show them: {named}", yields=True
+            Status.UNCHECKED,
+            detail=f"delete the Dagster runs whose preview may show them: {named}",
+            can_be_acknowledged=True,
         )
 
 

@@ -25,16 +25,16 @@ _SAMPLED = ("table_namespace", "table_name", "sample_kind", "sample_columns", _I
 @dataclass(frozen=True, kw_only=True)
 class ListPlace(Place):
     def look(self) -> Finding:
-        estate = self.quest.reach.atlas.estate
+        estate = self.context.estate
         listed = stored_list(estate)
-        if not listed or not any(set(self.quest.digests) <= set(each.digests) for each in listed.people.values()):
+        if not listed or not any(set(self.context.digests) <= set(each.digests) for each in listed.people.values()):
             return Finding(Status.REMAINS, detail=self.reason)
         if has_ledger_elsewhere(estate) and estate.ledger.spooled(Suppression):
             return Finding(Status.WAITING, detail="it is not in the ledger yet. Run: faucet-dagster ledger flush")
         return Finding(Status.VERIFIED, detail=self.reason)
 
     def erase(self) -> int | None:
-        if has_ledger_elsewhere(estate := self.quest.reach.atlas.estate):
+        if has_ledger_elsewhere(estate := self.context.estate):
             estate.ledger.flush()
         return 0
 
@@ -51,11 +51,11 @@ class SamplesPlace(Place):
 
     def erase(self) -> int | None:
         if (count := self._count()) or self.had_some:
-            self.quest.reach.atlas.estate.ledger.rewrite(QualityResult, self._without)
+            self.context.estate.ledger.rewrite(QualityResult, self._without)
         return count
 
     def _count(self) -> int:
-        ledger = self.quest.reach.atlas.estate.ledger
+        ledger = self.context.estate.ledger
         results = ledger.columns(QualityResult, _SAMPLED, {"sample_kind": [SampleKind.KEY.value]})
         return sum(
             len(old) - len(new) for old, new in zip(results[_IDS].to_pylist(), self._staying(results), strict=True)
@@ -79,7 +79,7 @@ class SamplesPlace(Place):
     def _others(self, table: Dataset, columns: Sequence[str], ids: Sequence[str]) -> list[str]:
         keys = zip(*(json.loads(each) if len(columns) > 1 else [each] for each in ids), strict=True)
         texts = {column: pa.array(values, pa.string()) for column, values in zip(columns, keys, strict=True)}
-        theirs = self.quest.people.rows(texts, self.quest.reach.identifiers(table), len(ids))
+        theirs = self.context.people.rows(texts, self.context.reach.identifiers(table), len(ids))
         return [each for each, is_theirs in zip(ids, theirs, strict=True) if not is_theirs]
 
 
@@ -95,6 +95,8 @@ class BookmarkPlace(Place):
         bookmarks = (committed_state(each).bookmark for each in owners)
         values = (end for each in bookmarks if isinstance(each, CursorBookmark) for end in (each.floor, each.high))
         texts = (to_text(pa.repeat(value, 1)) for value in values if value is not None)
-        if any(self.quest.people.have(self.kind, text).any() for text in texts):
-            return Finding(Status.WAITING, 1, "it stands at the person, until a run has read a later row", yields=True)
+        if any(self.context.people.have(self.kind, text).any() for text in texts):
+            return Finding(
+                Status.WAITING, 1, "it stands at the person, until a run has read a later row", can_be_acknowledged=True
+            )
         return Finding(Status.VERIFIED, 0)

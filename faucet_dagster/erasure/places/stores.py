@@ -16,11 +16,11 @@ from faucet_dagster.engine.job import Job
 from faucet_dagster.engine.quarantine.dlq_state import Closure
 from faucet_dagster.engine.replay.retention import empty_envelopes
 from faucet_dagster.erasure.ages import older_than
+from faucet_dagster.erasure.locking import bookmark_updater, pipelines_locked
 from faucet_dagster.erasure.places.place import Action, Finding, Place
 from faucet_dagster.erasure.reach import Reached
 from faucet_dagster.erasure.searches import Search, read_texts
 from faucet_dagster.erasure.status import Status
-from faucet_dagster.erasure.turns import telling_readers, turn
 from faucet_dagster.guardrails.suppress.cells import Rows, Texts, cells_at, is_among
 from faucet_dagster.guardrails.suppress.people import kinds_in
 from faucet_dagster.project.stores import DataStore
@@ -35,7 +35,7 @@ class _Tally:
     rows: int = 0
     due: int = 0
     kept: int = 0
-    untold: int = 0
+    unidentifiable: int = 0
     _present: set[str] = field(default_factory=set)
     _column_has_values: dict[str, bool] = field(default_factory=dict)
 
@@ -69,7 +69,7 @@ class StorePlace(Place):
         declared = self.reached.declared
         fields = [*self.search.fields, *([declared.duty.column] if declared.duty else [])]
         blank = [*self.search.fields, *declared.redact] if self.action is Action.REDACT else []
-        return Removal(fields, self._is_due, blank, telling_readers(self.quest.reach.atlas.pipelines))
+        return Removal(fields, self._is_due, blank, bookmark_updater(self.context.reach.dataset_map.pipelines))
 
     def look(self) -> Finding:
         if self.action is not Action.KEEP:
@@ -83,13 +83,13 @@ class StorePlace(Place):
     def erase(self) -> int | None:
         if not self._changes:
             return None
-        with turn(self.store.pipelines, fences=True):
+        with pipelines_locked(self.store.pipelines, fences=True):
             return remover.remove(self.removal) if (remover := self._writer()) else None
 
     def purge(self) -> bool:
         if not self._changes:
             return False
-        with turn(self.store.pipelines):
+        with pipelines_locked(self.store.pipelines):
             if remover := self._writer():
                 remover.purge(self.removal)
             return remover is not None
@@ -103,12 +103,12 @@ class StorePlace(Place):
         return None if remover is None or remover.obstacle() else remover
 
     def _is_due(self, texts: Texts, length: int) -> Rows:
-        return self.search.theirs(self.quest.people, texts, length) & ~self._is_kept(texts, length)
+        return self.search.rows_of(self.context.people, texts, length) & ~self._is_kept(texts, length)
 
     def _is_kept(self, texts: Texts, length: int) -> Rows:
         if (duty := self.reached.declared.duty) is None or duty.keep_for is None:
             return np.zeros(length, bool)
-        return ~older_than(self.quest.now - duty.keep_for, texts, duty.column, length)[0]
+        return ~older_than(self.context.now - duty.keep_for, texts, duty.column, length)[0]
 
     def _look(self) -> Finding:
         if (source := self.store.source()) is None:
@@ -119,32 +119,32 @@ class StorePlace(Place):
 
     def _finding(self, tally: _Tally, obstacle: str | None) -> Finding:
         why = f"{self.reason} (rows: {tally.kept:,})" if tally.kept else self.reason
-        if tally.due and obstacle == VIEW and self.reached.kept_above:
-            return Finding(Status.HELD, tally.due, f"a view of what {' and '.join(self.reached.kept_above)} keeps")
+        if tally.due and obstacle == VIEW and self.reached.kept_upstream:
+            return Finding(Status.HELD, tally.due, f"a view of what {' and '.join(self.reached.kept_upstream)} keeps")
         if tally.due:
             detail = f"{obstacle}, so it is checked by reading" if obstacle else why
             return Finding(Status.REMAINS, tally.due + (tally.kept if self.action is Action.KEEP else 0), detail)
         if doubt := HIDES_ROWS if obstacle == HIDES_ROWS else self._doubt(tally):
-            return Finding(Status.UNCHECKED, None, doubt, yields=True)
+            return Finding(Status.UNCHECKED, None, doubt, can_be_acknowledged=True)
         return Finding(Status.HELD, tally.kept, why) if tally.kept else Finding(Status.VERIFIED, 0)
 
     def _tally(self, source: Source) -> _Tally:
-        tally, people, known = _Tally(), self.quest.people, self._known_kinds
+        tally, people, known = _Tally(), self.context.people, self._known_kinds
         for batch, texts in read_texts(source, self.removal.fields):
             length = batch.rows.num_rows
-            theirs, kept = self.search.theirs(people, texts, length), self._is_kept(texts, length)
+            theirs, kept = self.search.rows_of(people, texts, length), self._is_kept(texts, length)
             broken = people.named_in([each.text for each in batch.unreadable], self.search.identifiers)
             tally.rows += length
             tally.due += int((theirs & ~kept).sum() + broken.sum())
             tally.kept += int((theirs & kept).sum())
-            tally.untold += int(known.untold(texts, length).sum())
+            tally.unidentifiable += int(known.unidentifiable(texts, length).sum())
             tally.note_fields(self.removal.fields, texts)
         return tally
 
     @property
     def _known_kinds(self) -> Search:
         """The search, narrowed to the kinds of identifier that the person is known by."""
-        return self.search.of_kinds(kinds_in(self.quest.digests))
+        return self.search.narrowed_to(kinds_in(self.context.digests))
 
     def _doubt(self, tally: _Tally) -> str | None:
         """Why it may have rows of the person, though none was found."""
@@ -158,7 +158,11 @@ class StorePlace(Place):
             return f"it has no column {' or '.join(map(repr, missing))}"
         if duty and tally.kept and tally.lacks(duty.column):
             return f"it has no column {duty.column!r}, which tells how long a row must be kept"
-        return f"rows whose identifiers are redacted or left out: {tally.untold:,}" if tally.untold else None
+        return (
+            f"rows whose identifiers are redacted or left out: {tally.unidentifiable:,}"
+            if tally.unidentifiable
+            else None
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,7 +172,7 @@ class QuarantinePlace(StorePlace):
     def erase(self) -> int | None:
         if not self._changes:
             return None
-        with turn(self.store.pipelines, fences=True) as held:
+        with pipelines_locked(self.store.pipelines, fences=True) as held:
             names = {job.name for job, _ in held}
             return sum(
                 empty_envelopes(

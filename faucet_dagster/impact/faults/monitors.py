@@ -10,7 +10,7 @@ from faucet_dagster.impact.faults.fault import Clearances, Fault, Kind, fault_id
 from faucet_dagster.ledger.ledger import Ledger
 from faucet_dagster.ledger.tables.cases import CaseEvent
 from faucet_dagster.ledger.tables.observations import Observation
-from faucet_dagster.monitors.standing import open_anomalies, open_breaks
+from faucet_dagster.monitors.open_findings import open_anomalies, open_breaks
 
 
 def monitor_faults(ledger: Ledger, history: Sequence[CaseEvent], cleared: Clearances) -> Iterator[Fault]:

@@ -18,8 +18,8 @@ from faucet_dagster.ledger.tables.quality import QualityResult
 from faucet_dagster.ledger.tables.runs import RunRow
 from faucet_dagster.metrics.catalog import Metric
 from faucet_dagster.metrics.store import MetricStore
-from faucet_dagster.monitors.standing import failed_checks, open_anomalies, open_breaks
-from faucet_dagster.monitors.troubles import LastRun
+from faucet_dagster.monitors.open_findings import failed_checks, open_anomalies, open_breaks
+from faucet_dagster.monitors.status.troubles import LastRun
 
 PATIENCE_SECS = 20
 _Answer = TypeVar("_Answer")

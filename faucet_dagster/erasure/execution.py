@@ -9,14 +9,21 @@ import msgspec
 from faucet_dagster.core.attribution import tagged
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.erasure.aliases import resolve
-from faucet_dagster.erasure.atlas import Atlas
+from faucet_dagster.erasure.dataset_map import DatasetMap
 from faucet_dagster.erasure.mentions import failure_message, refuse_mentions, without_mentions
 from faucet_dagster.erasure.places.listing import SAMPLES, places_of
-from faucet_dagster.erasure.places.place import Action, Finding, Place, Quest
+from faucet_dagster.erasure.places.place import Action, Finding, Place, SearchContext
 from faucet_dagster.erasure.reach import Reach
 from faucet_dagster.erasure.recording import record, short_digest
 from faucet_dagster.erasure.requests import ACKNOWLEDGED, forms_of
-from faucet_dagster.erasure.status import Case, PlannedPlace, RequestStatus, Status, case_of, planned_places
+from faucet_dagster.erasure.status import (
+    PlannedPlace,
+    RequestHistory,
+    RequestStatus,
+    Status,
+    history_of,
+    planned_places,
+)
 from faucet_dagster.guardrails.masking.actions import fingerprint
 from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.ledger.tables.erasure import ErasurePlan, ErasureResult, Suppression
@@ -40,17 +47,17 @@ def plan_erasure(estate: Estate, request_id: str, *, by: str | None = None) -> P
     the `plan_id` to approve, and the `places`, each with its `action` and the person's `rows`. Raises `ConfigError` for
     an unknown request, or a missing key.
     """
-    work = _Work(estate, request_id)
-    case, old, by = work.case, work.case.plan, (by or current_user()).strip()
-    refuse_mentions(work.key, case.digests, [by])
-    resolved = resolve(work.reach, forms_of(work.reach, work.key), case.digests)
+    execution = _Execution(estate, request_id)
+    history, old, by = execution.history, execution.history.plan, (by or current_user()).strip()
+    refuse_mentions(execution.key, history.digests, [by])
+    resolved = resolve(execution.reach, forms_of(execution.reach, execution.key), history.digests)
     # Once rows are gone the counts differ, which is no reason to ask for approval again.
-    has_begun = old is not None and any(each.recorded_at >= old.planned_at for each in case.results)
-    if not (old and has_begun and work.scope(resolved.digests, old.doubts) == old.scope):
-        shown = [_planned(place) for place in work.places(resolved.digests, resolved.doubts)]
-        scope = work.scope(resolved.digests, resolved.doubts)
+    has_begun = old is not None and any(each.recorded_at >= old.planned_at for each in history.results)
+    if not (old and has_begun and execution.scope(resolved.digests, old.doubts) == old.scope):
+        shown = [_planned(place) for place in execution.places(resolved.digests, resolved.doubts)]
+        scope = execution.scope(resolved.digests, resolved.doubts)
         new = ErasurePlan(
-            request_id=case.id,
+            request_id=history.id,
             plan_id=short_digest(scope, [(each.place, each.rows) for each in shown]),
             scope=scope,
             planned_by=by,
@@ -61,9 +68,11 @@ def plan_erasure(estate: Estate, request_id: str, *, by: str | None = None) -> P
         )
         if old is None or old.plan_id != new.plan_id:
             record(estate, [new])
-            case = case_of(estate, case.id)
-    assert case.plan is not None
-    return PlannedErasure(case.id, case.plan.plan_id, case.status.approved_by is not None, planned_places(case.plan))
+            history = history_of(estate, history.id)
+    assert history.plan is not None
+    return PlannedErasure(
+        history.id, history.plan.plan_id, history.status.approved_by is not None, planned_places(history.plan)
+    )
 
 
 def run_erasure(
@@ -73,52 +82,56 @@ def run_erasure(
     `on_place` is given the name of each place that is done. Returns the request's status: a place that fails raises
     nothing, so see if its `state` is `"closed"`. Raises `FaucetError` if the plan is not approved, or out of date.
     """
-    work = _Work(estate, request_id)
-    places = work.approved_places()
-    work.suppress()
-    failures = work.erase(places, on_place)
+    execution = _Execution(estate, request_id)
+    places = execution.approved_places()
+    execution.suppress()
+    failures = execution.erase(places, on_place)
     if purge or estate.config.erasure.purge:
         failures = _purge(places) | failures
-    work.case = case_of(estate, request_id)
-    return work.verify(failures)
+    execution.history = history_of(estate, request_id)
+    return execution.verify(failures)
 
 
 def verify_erasure(estate: Estate, request_id: str) -> RequestStatus:
     """Read every place again. Returns the request's status, whose `state` is `"closed"` only if all are settled.
     Raises `FaucetError` if the erasure has not been run yet.
     """
-    work = _Work(estate, request_id)
-    if not work.case.suppressions:
-        raise RunError(f"nothing was erased yet. Start with: faucet-dagster erase run {work.case.id}")
+    execution = _Execution(estate, request_id)
+    if not execution.history.suppressions:
+        raise RunError(f"nothing was erased yet. Start with: faucet-dagster erase run {execution.history.id}")
     update_list(estate)
-    return work.verify({})
+    return execution.verify({})
 
 
-class _Work:
+class _Execution:
     def __init__(self, estate: Estate, request_id: str) -> None:
         self._estate = estate
-        self.case: Case = case_of(estate, request_id)
+        self.history: RequestHistory = history_of(estate, request_id)
         self.key = erasure_key(estate)
-        refuse_other_key(estate, fingerprint(self.key), [self.case.request.key_fingerprint])
-        self.reach = Reach(Atlas(estate))
+        refuse_other_key(estate, fingerprint(self.key), [self.history.request.key_fingerprint])
+        self.reach = Reach(DatasetMap(estate))
 
     def places(self, digests: tuple[str, ...], doubts: Sequence[str]) -> list[Place]:
-        case, now = self.case, datetime.now(UTC)
-        quest = Quest(self.reach, self.key, digests, case.request.masked_under, now, case.gone_since(now))
-        counted = any(each.place == SAMPLES and each.rows for each in planned_places(case.plan)) if case.plan else False
-        is_done = any(each.place == SAMPLES and each.status == Status.ERASED for each in case.results)
-        return places_of(quest, doubts, had_samples=counted and not is_done)
+        history, now = self.history, datetime.now(UTC)
+        context = SearchContext(
+            self.reach, self.key, digests, history.request.masked_under, now, history.gone_since(now)
+        )
+        counted = (
+            any(each.place == SAMPLES and each.rows for each in planned_places(history.plan)) if history.plan else False
+        )
+        is_done = any(each.place == SAMPLES and each.status == Status.ERASED for each in history.results)
+        return places_of(context, doubts, had_samples=counted and not is_done)
 
     def scope(self, digests: tuple[str, ...], doubts: Sequence[str]) -> str:
-        return short_digest(self.case.id, digests, [place.scope for place in self.places(digests, doubts)])
+        return short_digest(self.history.id, digests, [place.scope for place in self.places(digests, doubts)])
 
     def approved_places(self) -> list[Place]:
-        case, plan = self.case, self.case.plan
-        again = f"faucet-dagster erase plan {case.id}"
-        if plan is None or case.decision is None:
+        history, plan = self.history, self.history.plan
+        again = f"faucet-dagster erase plan {history.id}"
+        if plan is None or history.decision is None:
             raise RunError(f"nothing is deleted before an approver agrees to the plan. See it with: {again}")
-        if case.decision.action != "approve":
-            raise RunError(f"{case.decision.decided_by} has rejected the plan: {case.decision.reason}")
+        if history.decision.action != "approve":
+            raise RunError(f"{history.decision.decided_by} has rejected the plan: {history.decision.reason}")
         places = self.places(plan.digests, plan.doubts)
         now, then = {each.name: short_digest(each.scope) for each in places}, planned_places(plan)
         if changed := sorted({name for name, _ in now.items() ^ {(each.place, each.scope) for each in then}}):
@@ -128,13 +141,13 @@ class _Work:
 
     def suppress(self) -> None:
         """Before any row goes, so that no load can bring one back behind the erasure."""
-        case, columns = self.case, msgspec.json.encode(self.reach.columns()).decode()
-        last = case.suppressions[-1] if case.suppressions else None
-        if last is None or (last.digests, last.columns_json) != (case.digests, columns):
+        history, columns = self.history, msgspec.json.encode(self.reach.columns()).decode()
+        last = history.suppressions[-1] if history.suppressions else None
+        if last is None or (last.digests, last.columns_json) != (history.digests, columns):
             row = Suppression(
-                request_id=case.id,
-                key_fingerprint=case.request.key_fingerprint,
-                digests=case.digests,
+                request_id=history.id,
+                key_fingerprint=history.request.key_fingerprint,
+                digests=history.digests,
                 columns_json=columns,
                 recorded_at=datetime.now(UTC),
             )
@@ -155,25 +168,25 @@ class _Work:
             places = [place for place in places if place.name in failures]
 
     def verify(self, failures: dict[str, str]) -> RequestStatus:
-        case, estate = self.case, self._estate
-        entries = estate.ledger.rows(AuditEntry, {"topic": [ACKNOWLEDGED], "subject": [case.id]})
+        history, estate = self.history, self._estate
+        entries = estate.ledger.rows(AuditEntry, {"topic": [ACKNOWLEDGED], "subject": [history.id]})
         acknowledgements = {entry.evidence: entry for entry in entries}
         findings = []
-        for place in self.places(case.digests, case.plan.doubts if case.plan else ()):
+        for place in self.places(history.digests, history.plan.doubts if history.plan else ()):
             found, entry = _look(place), acknowledgements.get(short_digest(place.scope))
-            found_at = case.last_found(place.name)  # Rows that were read since then disprove it.
-            if found.yields and entry and not (found_at and found_at > entry.decided_at):
+            found_at = history.last_found(place.name)  # Rows that were read since then disprove it.
+            if found.can_be_acknowledged and entry and not (found_at and found_at > entry.decided_at):
                 found = Finding(Status.ACKNOWLEDGED, found.rows, f"{entry.decided_by}: {entry.reason}")
-            elif place.name in failures and not found.yields:
+            elif place.name in failures and not found.can_be_acknowledged:
                 found = Finding(Status.FAILED, found.rows, failures[place.name])
             findings.append((place, found))
         now = datetime.now(UTC)
         record(estate, [self._result("verify", place, found, now) for place, found in findings])
-        return case_of(estate, case.id).status
+        return history_of(estate, history.id).status
 
     def _result(self, step: str, place: Place, found: Finding, at: datetime | None = None) -> ErasureResult:
         return ErasureResult(
-            request_id=self.case.id,
+            request_id=self.history.id,
             step=step,
             place=place.name,
             status=found.status.value,
@@ -204,7 +217,7 @@ def _attempt(place: Place, work: Callable[[], int | None], failures: dict[str, s
 
 
 def _why(place: Place, error: Exception) -> str:
-    return without_mentions(place.quest.key, place.quest.digests, failure_message(error))
+    return without_mentions(place.context.key, place.context.digests, failure_message(error))
 
 
 def _look(place: Place) -> Finding:
@@ -212,7 +225,7 @@ def _look(place: Place) -> Finding:
         with tagged(place.tag):
             return place.look()
     except Exception as error:
-        return Finding(Status.UNCHECKED, detail=_why(place, error), yields=True)
+        return Finding(Status.UNCHECKED, detail=_why(place, error), can_be_acknowledged=True)
 
 
 def _planned(place: Place) -> PlannedPlace:

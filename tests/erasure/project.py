@@ -6,9 +6,9 @@ import yaml
 from typer.testing import CliRunner
 
 from faucet_dagster.cli.erase import commands
+from faucet_dagster.erasure.execution import plan_erasure, run_erasure, verify_erasure
 from faucet_dagster.erasure.requests import acknowledge_erasure, approve_erasure, open_erasure
 from faucet_dagster.erasure.status import Status
-from faucet_dagster.erasure.work import plan_erasure, run_erasure, verify_erasure
 from faucet_dagster.project.estate import Estate
 from tests.workspace import Workspace
 
@@ -18,7 +18,7 @@ PEOPLE = "id,email,name\n41,bob@example.com,Bob\n42,ann.lee@example.com,Annika\n
 SUBJECT = {"subject": {"customer_id": "id", "email": "email"}}
 
 
-class Desk(Workspace):
+class Project(Workspace):
     @property
     def estate(self):
         return Estate.around(self.folder)
@@ -38,7 +38,7 @@ class Desk(Workspace):
         """What earlier runs have shown does not count as a leak."""
         self.printed.clear()
         given = identifiers or {"email": ANN}
-        return open_erasure(self.estate, given, ground="GDPR art. 17", verified_by="desk", by="clerk").request_id
+        return open_erasure(self.estate, given, ground="GDPR art. 17", verified_by="sam", by="clerk").request_id
 
     def plan(self, request):
         """By place."""

@@ -17,7 +17,7 @@ from faucet_dagster.monitors.streamed import streamed_table
 
 
 @dataclass(frozen=True)
-class Access:
+class TableAccess:
     """Whatever it opens goes on the `stack`."""
 
     source: Source

@@ -66,7 +66,7 @@ class LastRun:
 
 
 @dataclass(frozen=True)
-class Known:
+class PipelineFacts:
     """Of one pipeline. `arguments` name it to the command."""
 
     arguments: str
@@ -76,27 +76,27 @@ class Known:
     max_staleness_secs: int | None
 
 
-def pipeline_troubles(known: Known, now: datetime) -> Iterator[Trouble]:
-    last, limit, run = known.last_run, known.max_staleness_secs, f"{COMMAND} run {known.arguments}"
+def pipeline_troubles(facts: PipelineFacts, now: datetime) -> Iterator[Trouble]:
+    last, limit, run = facts.last_run, facts.max_staleness_secs, f"{COMMAND} run {facts.arguments}"
     # A run that the ledger has missed may have mended it.
-    if last and last.status != "succeeded" and not (known.last_success and known.last_success > last.at):
+    if last and last.status != "succeeded" and not (facts.last_success and facts.last_success > last.at):
         detail = f"{_span((now - last.at).total_seconds())} ago" + (f": {last.error}" if last.error else "")
         commands = (f"{run} --dry-run", run) if last.status == Kind.ABORTED else (run,)
         yield Trouble(Kind(last.status), detail, *commands)
-    if known.last_success:
-        if limit and (age := (now - known.last_success).total_seconds()) > limit:
+    if facts.last_success:
+        if limit and (age := (now - facts.last_success).total_seconds()) > limit:
             yield Trouble(Kind.STALE, f"no good run for {_span(age)}, and {_span(limit)} is allowed", run)
     elif last is None:
         yield Trouble(Kind.NEVER_RUN, "no run of it has ended", run)
     elif limit:
         yield Trouble(Kind.STALE, "no run has ever succeeded", run)
-    if pending := known.state.pending:
+    if pending := facts.state.pending:
         detail = _some([str(finding) for finding in pending.findings])
         if transform := next((each.transform for each in pending.findings if each.transform), None):
             detail += f"\nTo keep its old name, start the transforms with {transform}. Or else accept the new one."
-        yield Trouble(Kind.DRIFTING, detail, f"{COMMAND} drift accept {known.arguments}")
-    if count := known.state.envelopes.open:
-        inspect, replay = (f"{COMMAND} dlq {action} {known.arguments}" for action in ("inspect", "replay"))
+        yield Trouble(Kind.DRIFTING, detail, f"{COMMAND} drift accept {facts.arguments}")
+    if count := facts.state.envelopes.open:
+        inspect, replay = (f"{COMMAND} dlq {action} {facts.arguments}" for action in ("inspect", "replay"))
         yield Trouble(Kind.OPEN_ENVELOPES, f"{count:,} in the quarantine", inspect, replay)
 
 

@@ -11,17 +11,17 @@ from faucet_dagster.engine.commit import Commits
 from faucet_dagster.engine.increments.bookmark import FilesBookmark
 from faucet_dagster.engine.job import Job
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.runs.jobs import job_of
+from faucet_dagster.project.runs.jobs import sinks_job
 
 
 @contextmanager
-def turn(pipelines: Sequence[Pipeline], *, fences: bool = False) -> Iterator[list[tuple[Job, Commits]]]:
+def pipelines_locked(pipelines: Sequence[Pipeline], *, fences: bool = False) -> Iterator[list[tuple[Job, Commits]]]:
     """What a dead run left staged is published or removed first.
 
     If it `fences`, a run that is under way on another machine, with an older list of erased people, cannot commit.
     """
     with ExitStack() as stack:
-        jobs = [job_of(each, only_sinks=True)[1] for each in sorted(pipelines, key=lambda each: each.name)]
+        jobs = [sinks_job(each) for each in sorted(pipelines, key=lambda each: each.name)]
         held = [(job, stack.enter_context(Commits.of(job))) for job in jobs]
         # Partitions come first. The whole pipeline's lock keeps them all from running.
         held[:0] = [each for pipeline in pipelines for each in _partitions(pipeline)]
@@ -34,7 +34,7 @@ def turn(pipelines: Sequence[Pipeline], *, fences: bool = False) -> Iterator[lis
 def _partitions(pipeline: Pipeline) -> Iterator[tuple[Job, Commits]]:
     """Those that have committed."""
     for partition in pipeline.partitions(under_way=True):
-        job = job_of(partition, only_sinks=True)[1]
+        job = sinks_job(partition)
         if Commits(job).state.commit or job.store.journal():
             job = replace(job, store=job.store.inside_the_gate())
             with Commits.of(job) as commits:
@@ -42,13 +42,13 @@ def _partitions(pipeline: Pipeline) -> Iterator[tuple[Job, Commits]]:
                     yield job, commits
 
 
-def telling_readers(pipelines: Sequence[Pipeline]) -> Callable[[StoredFile, StoredFile], None]:
+def bookmark_updater(pipelines: Sequence[Pipeline]) -> Callable[[StoredFile, StoredFile], None]:
     """A pipeline with `only_new_files` that has loaded a file must not take its next version for a new one."""
 
     def tell(old: StoredFile, new: StoredFile) -> None:
         dataset = Dataset.of_file(old.path) if isinstance(old.path, Path) else old.path.dataset
         careful = (each for each in pipelines if getattr(each.config.source.config, "only_new_files", False))
-        with turn([each for each in careful if each.ends().source.reads(dataset)]) as held:
+        with pipelines_locked([each for each in careful if each.ends().source.reads(dataset)]) as held:
             for _, commits in held:
                 if isinstance(bookmark := commits.state.bookmark, FilesBookmark):
                     told = _knowing(bookmark, old.digest(), new.digest())

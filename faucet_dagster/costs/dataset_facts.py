@@ -15,7 +15,7 @@ from faucet_dagster.project.loading.discovery import find_pipelines
 from faucet_dagster.project.stores import Owner, owners_of
 
 
-class Keeping:
+class DatasetFacts:
     def __init__(self, estate: Estate, graph: ColumnGraph) -> None:
         self._estate, self._graph = estate, graph
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from faucet_dagster.core.errors import FaucetError, as_faucet_error
 from faucet_dagster.engine.state.models import State
-from faucet_dagster.monitors.history import History, history_in, in_time
-from faucet_dagster.monitors.troubles import (
+from faucet_dagster.monitors.status.history import History, history_in, in_time
+from faucet_dagster.monitors.status.troubles import (
     COMMAND,
     Kind,
-    Known,
+    PipelineFacts,
     Trouble,
     Troubled,
     dataset_troubles,
@@ -89,14 +89,14 @@ def _look(
             writers |= {pipeline.name for pipeline in each.store.pipelines}
     for pipeline in pipelines:
         state = _state(pipeline, history, status.unseen)
-        known = Known(
+        facts = PipelineFacts(
             as_arguments(pipeline.path, start, pipeline.table),
             state,
             history.last_run.get(pipeline.name),
             max(filter(None, (state.last_success, history.last_success.get(pipeline.name))), default=None),
             pipeline.config.sla.max_staleness_secs,
         )
-        if problems := list(pipeline_troubles(known, now)):
+        if problems := list(pipeline_troubles(facts, now)):
             status.pipelines.append(Troubled(pipeline.name, problems, **vars(owners.get(pipeline.name, Owner()))))
         elif pipeline.name not in writers:
             status.well += 1

@@ -25,28 +25,30 @@ from faucet_dagster.transforms.compile import sketch
 
 
 @dataclass(frozen=True)
-class Secrecy:
+class PersonalColumns:
     estate: Estate
     pipelines: Sequence[Pipeline]
 
-    def secret_columns(self, store: DataStore, schema: pa.Schema) -> set[str]:
+    def of(self, store: DataStore, schema: pa.Schema) -> set[str]:
         """Those that a pipeline masks, that have a guarded tag or a personal name, or that an erasure went by."""
         tagged = self._tagged_by_lineage(store) | {
             fold(name) for name, tags in store.declared.columns.items() if any(map(self._is_guarded, tags))
         }
-        secret = {each.name for each in schema if fold(each.name) in tagged or has_personal_name(each.name, each.type)}
+        personal = {
+            each.name for each in schema if fold(each.name) in tagged or has_personal_name(each.name, each.type)
+        }
         # A hold, or an owner who has yet to act, leaves an erased person's identifiers in the table.
         for _, field in self._suppressed.columns.identifiers.get(listed_name(store.dataset), ()):
-            secret |= {name for name in schema.names if is_among(field, [name])}
+            personal |= {name for name in schema.names if is_among(field, [name])}
         for config in (reader.config for reader in self._masking_readers(store)):
             coverage = Coverage(config.masking, sketch(config.transforms, {each.name: each.type for each in schema}))
             inputs = coverage.trace.inputs
-            secret |= {
+            personal |= {
                 name
                 for name in schema.names
                 if any(coverage.masks(inputs[name]).values()) or coverage.withheld(inputs[name])
             }
-        return secret
+        return personal
 
     def detectors(self, store: DataStore) -> list[Detector]:
         """What pipelines look for in its text, which must then not be read as a number."""

@@ -21,7 +21,7 @@ from faucet_dagster.transforms.trace import Trace
 
 
 @dataclass(frozen=True)
-class Passage:
+class Route:
     """Rows go from `source` to `target`. Of this one no more is known, so no identifier is followed through it."""
 
     source: Dataset
@@ -42,13 +42,13 @@ class Passage:
         """Whether it puts anything but the source's identifiers of that kind there, as a UNION of two ids would."""
         return self.fills(wanted.field) and _folded(wanted) not in map(_folded, self.down(identifiers))
 
-    def loses(self, identifiers: Collection[Identifier]) -> str:
+    def why_lost(self, identifiers: Collection[Identifier]) -> str:
         """What it does to the rows, if none of those arrives."""
         return "it takes values from these rows"
 
 
 @dataclass(frozen=True)
-class Unchanged(Passage):
+class FileSetRoute(Route):
     """From a file to a folder or a glob that has it."""
 
     def down(self, identifiers: Collection[Identifier]) -> list[Identifier]:
@@ -59,7 +59,7 @@ class Unchanged(Passage):
 
 
 @dataclass(frozen=True)
-class Linked(Passage):
+class LineageRoute(Route):
     """As the column graph has it. Its `links` are those that carry values."""
 
     links: Sequence[Link]
@@ -77,18 +77,18 @@ class Linked(Passage):
         into = (link for link in self.links if link.column and is_among(wanted.field, [link.column]))
         return any(wanted not in _across(link, identifiers, link.source_column, link.column) for link in into)
 
-    def loses(self, identifiers: Collection[Identifier]) -> str:
+    def why_lost(self, identifiers: Collection[Identifier]) -> str:
         if any(link.flow is Flow.AGGREGATION for link in self.links):
             return "it is an aggregate"
         for link in self.links:
             is_computed = link.flow is not Flow.IDENTITY or link.masked
             if is_computed and any(is_among(each.field, [link.source_column or ""]) for each in identifiers):
                 return f"'{link.column}' is computed from an identifier"
-        return super().loses(identifiers)
+        return super().why_lost(identifiers)
 
 
 @dataclass(frozen=True)
-class Piped(Passage):
+class PipelineRoute(Route):
     """By a pipeline's own trace, which also follows nested values, casts and masks. `columns` are the graph's."""
 
     pipeline: Pipeline
@@ -111,11 +111,11 @@ class Piped(Passage):
     def fills(self, field: str) -> bool:
         return is_among(field, self.trace([Identifier("", field)]).outputs)
 
-    def loses(self, identifiers: Collection[Identifier]) -> str:
+    def why_lost(self, identifiers: Collection[Identifier]) -> str:
         trace = self.trace(identifiers)
         origins = [each.origin for each in followed(trace.inputs, identifiers)]
         computed = (name for name, value in trace.outputs.items() if any(it.origin in origins for it in value.roots()))
-        return next((f"'{name}' is computed from an identifier" for name in computed), super().loses(identifiers))
+        return next((f"'{name}' is computed from an identifier" for name in computed), super().why_lost(identifiers))
 
     @cached_property
     def _inputs(self) -> dict[str, pa.DataType | None]:
