@@ -126,6 +126,19 @@ def _kinds() -> dict[int, str]:
     return {example.id: name for name, examples in by_kind.items() for example in examples}
 
 
+def hides_text(arrow_type: pa.DataType) -> bool:
+    """Whether users have no word for a type that holds text or keys, as a union, a list view or an extension may."""
+    return kind(arrow_type) not in TYPE_NAMES and _has_text(arrow_type)
+
+
+def _has_text(arrow_type: pa.DataType) -> bool:
+    if kind(arrow_type) in ("string", "json", "struct", "map"):
+        return True
+    if isinstance(arrow_type, pa.BaseExtensionType):
+        return _has_text(arrow_type.storage_type)
+    return any(_has_text(arrow_type.field(index).type) for index in range(arrow_type.num_fields))
+
+
 def type_name(arrow_type: pa.DataType) -> str:
     """A type as users write it, with what is nested in it."""
     match name := kind(arrow_type):

@@ -16,6 +16,11 @@ _STEPS[list(b"]}")] = -1
 _CURLS = ord("{") - ord("[")
 
 
+def without_escaped_quotes(text: bytes) -> bytes:
+    """A text of the same length, in which every quote opens or closes a string."""
+    return text.replace(b"\\\\", b"__").replace(b'\\"', b"__") if b"\\" in text else text
+
+
 @dataclass(frozen=True, repr=False)
 class Marks:
     """The brackets, commas and colons outside strings, each with how many brackets are open just after it."""
@@ -27,8 +32,7 @@ class Marks:
     @classmethod
     def of(cls, text: bytes) -> "Marks":
         """`text` starts outside a string, and may stop anywhere."""
-        if b"\\" in text:
-            text = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+        text = without_escaped_quotes(text)
         data = np.frombuffer(text, np.uint8)
         curled = data | _CURLS
         brackets = bits.pack(curled == ord("{")) | bits.pack(curled == ord("}"))

@@ -28,7 +28,7 @@ Pieces = list[str | pa.StringArray]
 
 def to_text(values: pa.Array) -> pa.StringArray:
     """Each value as text. Null stays null."""
-    values = _bare(values)
+    values = bare(values)
     name = kind(values.type)
     if name in NESTED:
         return to_json(values)
@@ -43,7 +43,7 @@ def to_text(values: pa.Array) -> pa.StringArray:
 
 def to_json(values: pa.Array) -> pa.StringArray:
     """Each value as one line of JSON. Null stays Arrow's null."""
-    values = _bare(values)
+    values = bare(values)
     match kind(values.type):
         case "integer" | "decimal" | "boolean" | "null":
             return to_text(values)
@@ -66,7 +66,7 @@ def to_json(values: pa.Array) -> pa.StringArray:
 
 def json_pieces(values: pa.Array) -> Pieces:
     """As `to_json`, for a member of an object."""
-    values = _bare(values)
+    values = bare(values)
     if values.null_count == len(values):
         return ["null"]
     if not values.null_count and kind(values.type) == "struct":
@@ -108,7 +108,7 @@ def _joined(pieces: Pieces, length: int) -> pa.StringArray:
     return pc.binary_join_element_wise(*fewest, "", null_handling="replace", null_replacement="null")
 
 
-def _bare(values: pa.Array) -> pa.Array:
+def bare(values: pa.Array) -> pa.Array:
     """The values without a wrapping that has no spelling of its own."""
     values = unwrapped(values)
     if isinstance(values.type, pa.UuidType):
@@ -116,7 +116,7 @@ def _bare(values: pa.Array) -> pa.Array:
     if isinstance(values.type, pa.Bool8Type):
         return values.storage.cast(pa.bool_())
     if isinstance(values, pa.ExtensionArray) and kind(values.type) != "json":
-        return _bare(values.storage)
+        return bare(values.storage)
     return values
 
 

@@ -13,15 +13,16 @@ GAP = f"[{_GAPS}]"
 ROUGH_CARD = f"[2-6](?:{GAP}?[0-9]){{12}}"
 ROUGH_IBAN = f"[A-Za-z]{{2}}[0-9]{{2}}(?:{GAP}?[A-Za-z0-9]){{11}}"
 
-# Digits beside a decimal point are a number, which passes Luhn one time in ten.
-_DIGIT_RUN = re.compile(rf"[0-9]++\.[0-9]++(?!\.[0-9])|(?P<run>[0-9]++(?:{GAP}[0-9]++)*+)")
+# Digits beside a decimal point are a number, which passes Luhn one time in ten. Groups of four after one are not.
+_DECIMAL = rf"[0-9]++\.(?![0-9]{{4}}{GAP}[0-9]{{4}})[0-9]++(?!\.[0-9])"
+_DIGIT_RUN = re.compile(rf"{_DECIMAL}|(?P<found>[0-9]++(?:{GAP}[0-9]++)*+)")
 _MOST_GROUPS = 5
 _DOUBLED = np.array([0, 2, 4, 6, 8, 1, 3, 5, 7, 9], np.uint8)
 
 
 def cards(passage: Passage) -> Places:
     """Any whole groups of a run of digits may be the card, as an expiry date or another card may follow."""
-    runs = passage.matches(_DIGIT_RUN, ROUGH_CARD, passage.numbers, "run")
+    runs = passage.matches(_DIGIT_RUN, ROUGH_CARD, passage.numbers)
     if not len(runs.starts):
         return runs
     run_of = runs.holding(passage.digit_runs)
@@ -105,5 +106,6 @@ def ibans(passage: Passage) -> Places:
             passes = (remainders * 1_000_000 + moved_to_the_end[going]) % 97 == 1
             found.append(Places(starts[going], ends).at(passes & (is_unlisted[going] | (lengths[going] == length))))
     passed = joined(found)
-    is_inside_a_word = np.strings.isalnum(codes[passed.ends].astype(np.uint32).view("U1"))
+    # Only ASCII goes on with a code: Chinese and Japanese put no space between words.
+    is_inside_a_word = _WORTHS.take(codes[passed.ends], mode="clip") < _IS_GAP
     return Places(*map(passage.in_bytes, passed.at(~is_inside_a_word)))

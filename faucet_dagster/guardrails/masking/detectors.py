@@ -5,6 +5,7 @@ detector's exact pattern runs once, over all of those.
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -23,7 +24,7 @@ KINDS: tuple[Detector | None, ...] = (*sorted(Detector), None)
 
 # By chance, a piece of a UUID or of a hash often looks like a phone number, or passes a checksum.
 _OPAQUE_ID = re.compile(
-    r"""(?<![^\W_]) (?:
+    r"""(?<![^\W_]) (?P<found>
         [0-9a-f]{8} (?: -[0-9a-f]{4} ){3} -[0-9a-f]{12}
       | (?! ad[0-9]{10} ) (?= [0-9]*[a-f] ) [0-9a-f]{24,}  # An Andorran IBAN is such a word too.
     ) (?![^\W_])""",
@@ -76,7 +77,7 @@ def has_finding(texts: pa.StringArray, detectors: Iterable[Detector]) -> pa.Bool
 
 
 def _merged(places: Places, kinds: Positions) -> tuple[Places, Positions]:
-    """They come by their starts, the longest first. One that lies wholly inside those before it adds nothing."""
+    """Joins places that overlap. They come by their starts, the longest first, so one inside another adds nothing."""
     reach = np.maximum.accumulate(places.ends)
     reached = np.append(0, reach[:-1])
     opens = places.starts >= reached
@@ -85,34 +86,46 @@ def _merged(places: Places, kinds: Positions) -> tuple[Places, Positions]:
     return Places(places.starts[opens], reach[np.append(opens[1:], True)]), merged
 
 
-_EMAIL = (
-    r"(?<!\w) \w [\w.%+'&\u0300-\u036f-]{0,254}+ @ (?: [\w\u0300-\u036f-]{1,63}+ \. ){1,16} [^\W\d_] [\w-]{0,61} \w"
-)
-_SSN = rf"(?<![0-9]) [0-9]{{3}} ({GAP}) [0-9]{{2}} \1 [0-9]{{4}} (?![0-9])"
+# Python's \w lacks accents and vowel signs that are characters of their own, as in Hindi or Thai, and the joiners.
+_MARKS = "".join(sign for sign in map(chr, range(0x300, 0x1E00)) if unicodedata.category(sign) in ("Mn", "Mc"))
+_LETTER = rf"\w{_MARKS}\u200c\u200d\u3099\u309a"
+_EMAIL = rf"""
+    (?P<found>
+        \w [{_LETTER}.%+'\u2019&-]{{0,254}}+ @
+        (?: [{_LETTER}-]{{1,63}}+ \. ){{1,16}} [^\W\d_] [{_LETTER}-]{{0,61}} [{_LETTER}]
+    )
+"""
+_SSN = rf"(?<![0-9]) (?P<found> [0-9]{{3}} (?P<gap>{GAP}) [0-9]{{2}} (?P=gap) [0-9]{{4}} ) (?![0-9])"
 _OCTET = r"(?: 25[0-5] | 2[0-4][0-9] | [01]?[0-9]?[0-9] )"
-_IPV4 = rf"(?<![0-9]) (?<![0-9]\.) (?: {_OCTET} \. ){{3}} {_OCTET} (?! \.?[0-9] )"
+_IPV4 = rf"(?<![0-9]) (?<![0-9]\.) (?P<found> (?: {_OCTET} \. ){{3}} {_OCTET} ) (?! \.?[0-9] )"
+
+_INTERNATIONAL = rf"(?! \+[0-9]+\.[0-9]+ (?![0-9]|\.[0-9]) ) \+ [1-9] (?: (?:{GAP}|[()./]){{0,2}} [0-9] ){{7,14}}"
+_NORTH_AMERICAN = rf"""
+    (?: 1 (?:{GAP}|\.)? )? (?: \([0-9]{{3}}\) {GAP}? | [0-9]{{3}} (?:{GAP}|\.) ) [0-9]{{3}} (?:{GAP}|\.) [0-9]{{4}}
+"""
+_WITH_TRUNK_ZERO = rf"""
+    (?<![0-9][.,/-]) (?= (?: \D{{0,2}} [0-9] ){{10}} )
+    (?: \(0[1-9][0-9]{{0,3}}\) {GAP}? | 0[1-9][0-9]{{0,3}} (?:{GAP}|/) ) [0-9]{{3,8}} (?: {GAP} [0-9]{{2,6}} ){{0,2}}
+"""
+_IN_PAIRS = rf"0[1-9] (?: (?:{GAP}|\.) [0-9]{{2}} ){{4}}"
+# A number of no fixed length may take in the start of the next one, so the search goes on inside it.
 _PHONE = rf"""
-    (?<![0-9]) (?:
-        (?! \+[0-9]+\.[0-9]+ (?![0-9]|\.[0-9]) ) \+ [1-9] (?: (?:{GAP}|[()./]){{0,2}} [0-9] ){{7,14}}  # international
-      | (?: 1 (?:{GAP}|\.)? )? (?: \([0-9]{{3}}\) {GAP}? | [0-9]{{3}} (?:{GAP}|\.) )                # North American
-        [0-9]{{3}} (?:{GAP}|\.) [0-9]{{4}}
-      | (?<![0-9][.,/-]) (?= (?: \D{{0,2}} [0-9] ){{10}} )                                             # with a trunk 0
-        (?: \(0[1-9][0-9]{{0,3}}\) {GAP}? | 0[1-9][0-9]{{0,3}} (?:{GAP}|/) )
-        [0-9]{{3,8}} (?: {GAP} [0-9]{{2,6}} ){{0,2}}
-      | 0[1-9] (?: (?:{GAP}|\.) [0-9]{{2}} ){{4}}
-    ) (?![0-9])
+    (?<![0-9]) (?= (?P<found> {_INTERNATIONAL} | {_NORTH_AMERICAN} | {_WITH_TRUNK_ZERO} | {_IN_PAIRS} ) (?![0-9]) )
+    (?: (?: {_NORTH_AMERICAN} | {_IN_PAIRS} ) (?![0-9]) | . )
 """
 
 
 @dataclass(frozen=True)
 class _Detector:
+    """`rough` is an RE2 pattern that every finding holds a match of."""
+
     rough: str
     places: Callable[[Passage], Places]
 
 
 def _by_pattern(rough: str, pattern: str, within: Callable[[Passage], Places]) -> _Detector:
-    exact = re.compile(pattern, re.VERBOSE)
-    return _Detector(rough, lambda passage: passage.matches(exact, rough, within(passage)))
+    # Compiled when first used, and then cached by `re`: most runs have no detector.
+    return _Detector(rough, lambda passage: passage.matches(re.compile(pattern, re.VERBOSE), rough, within(passage)))
 
 
 def _addresses(passage: Passage) -> Places:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
@@ -13,7 +12,7 @@ from faucet_dagster.core import bits
 from faucet_dagster.core.bits import Flags, Positions
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.values.arrays import bounds_of, concat, places_by_code, text_bytes
-from faucet_dagster.core.values.json_outline import Marks
+from faucet_dagster.core.values.json_outline import Marks, without_escaped_quotes
 from faucet_dagster.core.values.json_text import unquote
 from faucet_dagster.core.values.spell import to_json
 from faucet_dagster.guardrails.masking.passage import Places
@@ -100,13 +99,13 @@ class JsonPlaces:
 
 
 def _compact(texts: pa.StringArray) -> pa.StringArray:
+    """With no white space between tokens, and no escape that is not needed."""
     data = text_bytes(texts)
     text = data.tobytes()
-    has_escapes = b"\\" in text
-    quotes = bits.find(text.replace(b"\\\\", b"__").replace(b'\\"', b"__") if has_escapes else text, b'"')
+    quotes = bits.find(without_escaped_quotes(text), b'"')
     spaces = bits.positions(bits.pack(data <= ord(" ")) & ~bits.between(quotes))
     changes = [(Places(spaces, spaces + 1), pa.repeat("", len(spaces)))]
-    if has_escapes:
+    if b"\\" in text:
         edges = bits.positions(quotes)
         holders = np.searchsorted(edges[1::2], np.flatnonzero(data == ord("\\")))
         escaped = Places(edges[::2], edges[1::2] + 1).at(holders[np.diff(holders, prepend=-1) > 0])
@@ -117,14 +116,21 @@ def _compact(texts: pa.StringArray) -> pa.StringArray:
 def _refuse_invalid(texts: pa.StringArray) -> None:
     """A typed source may call any text JSON, and in that no key could be told from a value."""
     text = b"[" + text_bytes(texts).tobytes() + b"0]"
-    with suppress(msgspec.DecodeError):
-        _VALUES.decode(text)
-        return
+    # DuckDB and Python write NaN and Infinity.
+    if not (_is_json(text) or _is_json(text.replace(b"NaN", b"0").replace(b"Infinity", b"0"))):
+        raise _invalid()
+
+
+def _is_json(text: bytes) -> bool:
     try:
-        _VALUES.decode(text.replace(b"NaN", b"0").replace(b"Infinity", b"0"))  # As DuckDB and Python write them.
-    except msgspec.DecodeError:
-        raise _invalid() from None
+        _VALUES.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True
 
 
 def _invalid() -> RunError:
-    return RunError("a json column holds text that is not JSON, so it cannot be masked. Mask the whole column.")
+    return RunError(
+        "a json column holds text that is not JSON, or that nests too deeply, so it cannot be masked. "
+        "Mask the whole column."
+    )

@@ -56,8 +56,11 @@ class Passage:
         shifts = origins[rows] - self._starts[rows]
         return Places(places.starts + shifts, places.ends + shifts), rows
 
-    def matches(self, pattern: re.Pattern[str], rough: str, within: Places, group: int | str = 0) -> Places:
-        """Python's `re` can look around a match, as RE2 cannot. It is slow, so it gets only what matches `rough`."""
+    def matches(self, pattern: re.Pattern[str], rough: str, within: Places) -> Places:
+        """What the pattern's group `found` catches `within` those places.
+
+        Python's `re` can look around a match, as RE2 cannot. It is slow, so it gets only what matches `rough`.
+        """
         if not len(within.starts):
             return NOWHERE
         texts = self.texts(within)
@@ -65,7 +68,7 @@ class Passage:
         if not is_alike.true_count:
             return NOWHERE
         alike = Passage(texts.filter(is_alike))
-        spans = map(methodcaller("span", group), pattern.finditer(str(alike.data.data, "utf-8")))
+        spans = map(methodcaller("span", "found"), pattern.finditer(str(alike.data.data, "utf-8")))
         found = np.fromiter(chain.from_iterable(spans), np.intp)
         found = alike.in_bytes(found[found >= 0])
         return alike.moved(Places(found[::2], found[1::2]), within.starts[flags(is_alike)])[0]

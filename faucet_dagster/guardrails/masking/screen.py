@@ -8,7 +8,7 @@ from faucet_dagster.core.errors import AbortError
 from faucet_dagster.core.names import FieldPath, dotted
 from faucet_dagster.core.nested import leaves
 from faucet_dagster.core.page import Column
-from faucet_dagster.core.types import element_type, kind, type_at
+from faucet_dagster.core.types import element_type, hides_text, kind, type_at
 from faucet_dagster.core.values.spell import to_text
 from faucet_dagster.guardrails.masking.config import Detector
 from faucet_dagster.guardrails.masking.detectors import has_finding
@@ -19,7 +19,7 @@ _MAY_HOLD_FINDINGS = ("string", "json", "map", "integer", "decimal")
 
 
 class Screen:
-    """It looks at each page before any of it is written."""
+    """Looks at the `new` columns of each page, before any of it is written."""
 
     def __init__(self, new: Sequence[FieldPath], scopes: Mapping[str, Scope]) -> None:
         uncovered = {path: _uncovered(scopes[path[0]], path[1:]) for path in new}
@@ -38,7 +38,8 @@ class Screen:
             arrow_type = type_at(column.values.type, path[1:])
             if arrow_type is None:
                 continue
-            value_kind = kind(element_type(arrow_type))
+            value_type = element_type(arrow_type)
+            value_kind = "string" if hides_text(value_type) else kind(value_type)
             is_named = has_personal_name(path[-1], arrow_type)
             if not (is_named or value_kind in _MAY_HOLD_FINDINGS):
                 continue

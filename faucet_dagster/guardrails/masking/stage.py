@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from faucet_dagster.core.errors import AbortError
 from faucet_dagster.core.names import FieldPath, dotted, starts_with
 from faucet_dagster.core.page import Column, Page, Verdict, any_of
-from faucet_dagster.core.types import JSON, element_type, kind, nested_fields, struct_path
+from faucet_dagster.core.types import JSON, element_type, hides_text, kind, nested_fields, struct_path
 from faucet_dagster.core.values.arrays import only
 from faucet_dagster.guardrails.masking.actions import REDACTED
 from faucet_dagster.guardrails.masking.again import Done, left_to_do, pattern_field
@@ -70,7 +70,7 @@ class Masking:
 
     def masks_column(self, name: str) -> bool:
         """Whether a rule names an output column or something in it, or a detector reads it."""
-        scope, has_text = self._outputs[name], _holds(self._coverage.trace.outputs[name].type, _TEXTUAL)
+        scope, has_text = self._outputs[name], _may_hold(self._coverage.trace.outputs[name].type, _TEXTUAL)
         return bool(scope.mask or scope.names_keys or (scope.detectors and has_text))
 
     def spare(self, done: Mapping[str, Done], scanned: Mapping[str, Mask]) -> bool:
@@ -126,7 +126,7 @@ class Masking:
 
     def _scanned_roots(self, value: Traced) -> list[Traced]:
         """The inputs of a computed text in which only a look at each value tells what is secret."""
-        if value.origin.expression is None or not _holds(value.type, (*_TEXTUAL, "binary")):
+        if value.origin.expression is None or not _may_hold(value.type, (*_TEXTUAL, "binary")):
             return []
         scans = any(rule.detect or rule.field_pattern for rule in self._rules)
         return value.roots() if scans else []
@@ -156,8 +156,9 @@ class Masking:
             )
 
 
-def _holds(arrow_type: pa.DataType, kinds: Collection[str]) -> bool:
-    return any(kind(element_type(each)) in kinds for _, each in nested_fields(arrow_type))
+def _may_hold(arrow_type: pa.DataType, kinds: Collection[str]) -> bool:
+    inner_types = (element_type(field_type) for _, field_type in nested_fields(arrow_type))
+    return any(kind(inner) in kinds or hides_text(inner) for inner in inner_types)
 
 
 def _redacted(values: pa.Array, rows: pa.BooleanArray) -> pa.Array:

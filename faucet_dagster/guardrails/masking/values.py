@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from faucet_dagster.core.batch import CameAs
 from faucet_dagster.core.page import Column
-from faucet_dagster.core.types import JSON, NESTED, kind
-from faucet_dagster.core.values.arrays import bounds_of, flags, unnest
+from faucet_dagster.core.types import JSON, NESTED, hides_text, kind
+from faucet_dagster.core.values.arrays import bounds_of, flags, offsets_of, unnest
 from faucet_dagster.core.values.json_text import unquote
-from faucet_dagster.core.values.spell import to_json, to_text
+from faucet_dagster.core.values.spell import bare, to_json, to_text
 from faucet_dagster.guardrails.masking.actions import REDACTED, apply_mask
 from faucet_dagster.guardrails.masking.config import REDACT, Mask
 from faucet_dagster.guardrails.masking.detectors import KINDS, Findings, candidates, find
@@ -23,7 +23,7 @@ from faucet_dagster.guardrails.masking.scope import Scope
 
 
 class ValueMasker:
-    """`replaced` counts the values that it has masked, by field and mask."""
+    """Applies a `Scope` to values. `replaced` counts those that were masked, by field and mask."""
 
     def __init__(self, key: str | None) -> None:
         self._key = key
@@ -38,7 +38,7 @@ class ValueMasker:
             return Column(texts, texts, CameAs.TEXT, misfit=column.misfit)
         values = self.values(column.values, scope)
         # A number or a date keeps the text that it came as, for the checks on text. No detector looks at it.
-        keeps_text = column_kind not in (*NESTED, "string", "json") and not scope.names_keys
+        keeps_text = values is column.values and column_kind not in (*NESTED, "string", "json") and not scope.names_keys
         if column.came is None or column.misfit is None:
             return replace(column, values=values, came=column.came if keeps_text else None)
         misfits = column.came.filter(column.misfit.failed)
@@ -67,6 +67,10 @@ class ValueMasker:
                 return self._whole(to_text(values), scope.field, REDACT)
             case "string" if scope.detectors:
                 return self._text(values.cast(pa.string()), scope)
+            case _ if pa.types.is_union(values.type) and hides_text(values.type):
+                return self.values(_as_json(values), scope)
+            case _ if hides_text(values.type):
+                return self._unknown_keys(bare(values), scope)
         return values
 
     def _whole(self, texts: pa.StringArray, field: str, mask: Mask) -> pa.StringArray:
@@ -74,12 +78,11 @@ class ValueMasker:
         return apply_mask(mask, texts, self._key)
 
     def _list(self, lists: pa.Array, scope: Scope) -> pa.Array:
-        # Arrow cannot flatten lists that are all null if there is `json` below them.
-        elements = unnest(lists)[0]
+        elements, counts = unnest(lists)
         masked = self.values(elements, scope)
         if masked is elements:
             return lists
-        return pa.ListArray.from_arrays(_offsets(pc.list_value_length(lists)), masked, mask=lists.is_null())
+        return pa.ListArray.from_arrays(offsets_of(counts, lists.is_valid()), masked)
 
     def _struct(self, structs: pa.StructArray, scope: Scope) -> pa.Array:
         names, members = [field.name for field in structs.type], structs.flatten()
@@ -93,21 +96,18 @@ class ValueMasker:
     def _map(self, maps: pa.MapArray, scope: Scope) -> pa.Array:
         """Where a rule may pick some of its keys, their values turn to text and the others do not: that is `json`."""
         if scope.names_keys or (scope.patterns and kind(maps.type.key_type) == "string"):
-            return self.values(pa.ExtensionArray.from_storage(JSON, to_json(maps)), scope)
-        entries = maps.view(pa.list_(pa.field("entries", pa.struct([maps.type.key_field, maps.type.item_field]))))
-        keys, items = entries.flatten().flatten()
+            return self.values(_as_json(maps), scope)
+        entries, counts = unnest(maps)
+        keys, items = entries.flatten()
         unnamed = replace(scope, masks={})
         masked_keys, masked_items = self.values(keys, unnamed), self._unknown_keys(items, unnamed)
         if masked_keys is keys and masked_items is items:
             return maps
-        offsets = _offsets(pc.list_value_length(entries))
-        return pa.MapArray.from_arrays(offsets, masked_keys, masked_items, mask=maps.is_null())
+        return pa.MapArray.from_arrays(offsets_of(counts, maps.is_valid()), masked_keys, masked_items)
 
     def _unknown_keys(self, values: pa.Array, scope: Scope) -> pa.Array:
-        """The schema does not look inside a map, so no pattern has been tried on what is nested there."""
-        if scope.patterns and kind(values.type) in NESTED:
-            values = pa.ExtensionArray.from_storage(JSON, to_json(values))
-        return self.values(values, scope)
+        """The schema lists nothing inside a map or a type that `hides_text`, so no pattern has been tried there."""
+        return self.values(_as_json(values) if scope.patterns and kind(values.type) in NESTED else values, scope)
 
     def _misfit_text(self, texts: pa.StringArray, scope: Scope) -> pa.StringArray:
         """Text that did not parse may hold any key that a rule names."""
@@ -156,6 +156,5 @@ class ValueMasker:
         return pc.replace_with_mask(texts, pa.array(has_secret), less_commas.view(pa.string()))
 
 
-def _offsets(lengths: pa.Array) -> pa.Int32Array:
-    ends = pc.cumulative_sum(pc.fill_null(lengths, 0).cast(pa.int32()))
-    return pa.concat_arrays([pa.array([0], pa.int32()), ends])
+def _as_json(values: pa.Array) -> pa.Array:
+    return pa.ExtensionArray.from_storage(JSON, to_json(values))

@@ -150,7 +150,7 @@ def test_no_finding_runs_from_one_value_into_the_next(workspace):
 
 
 def test_a_finding_is_cut_out_exactly_among_letters_of_any_width(workspace):
-    texts = ["李 🙂 078\u201105\u20111120é", None, "é NO93\u00a08601\u00a01117\u00a0947 ü", "NO9386011117947é"]
+    texts = ["李 🙂 078\u201105\u20111120é", None, "é NO93\u00a08601\u00a01117\u00a0947 ü", "NO9386011117947e"]
     load(workspace, column("v", texts), masking=detecting(["ssn", "iban"], "partial"))
     assert workspace.values("v") == ["李 🙂 *******1120é", None, "é **************\u00a0947 ü", texts[3]]
 
@@ -159,3 +159,24 @@ def test_findings_that_overlap_in_part_are_redacted_as_one(workspace):
     texts = ["078 05 1120@example.org", "078-05-1120@example.org"]
     load(workspace, column("v", texts), masking=detecting(["ssn", "email"], "hash"))
     assert workspace.values("v") == ["***", hashed("078-05-1120@example.org")]
+
+
+@pytest.mark.parametrize(
+    ("detector", "text", "result"),
+    [
+        ("email", "पता राम@डाटामेल.भारत।", "पता ***।"),
+        ("email", "<สมชาย@ตัวอย่าง.ไทย>", "<***>"),
+        ("email", "o\u2019neil@example.org", "***"),
+        ("email", "好" * 300 + "kim@example.org", "好" * 48 + "***"),
+        ("iban", "账号DE89370400440532013000请", "账号***请"),
+        ("iban", "DE89370400440532013000x", "DE89370400440532013000x"),
+        ("card", "1.4242 4242 4242 4242", "1.***"),
+        ("phone", "+12025550143 202 555 0144", "***"),
+        ("phone", "020 7946 0958 020 7946 0959", "***"),
+        ("phone", "202-555-0143 202-555-0144 123456", "*** *** 123456"),
+    ],
+    ids=lambda text: ascii(text[-24:]),
+)
+def test_neither_its_script_nor_what_stands_beside_it_hides_a_finding(workspace, detector, text, result):
+    load(workspace, [{"v": text}], masking=detecting(detector))
+    assert workspace.values("v") == [result]

@@ -43,3 +43,8 @@ def test_text_that_only_claims_to_be_json_stops_the_run(workspace, texts):
     given(workspace, texts, masks(DETECT))
     assert "not JSON" in workspace.stopped().stop.message
     assert workspace.leaks("kim@") == []
+
+
+def test_json_that_nests_too_deeply_to_be_read_stops_the_run(workspace):
+    given(workspace, ["[" * 200_000 + '"kim@example.org"' + "]" * 200_000], masks(DETECT))
+    assert "nests too deeply" in workspace.stopped().stop.message
