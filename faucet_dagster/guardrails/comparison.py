@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from faucet_dagster.core.batch import CameAs
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.page import Column
-from faucet_dagster.core.types import INSTANTS, NUMBERS, kind
+from faucet_dagster.core.types import INSTANTS, NUMBERS, DeclaredType, kind
 from faucet_dagster.core.values.convert import convert
 
 Test = Callable[[Column], pa.BooleanArray]
@@ -34,10 +34,8 @@ def ordering(rule: str, bound: str, arrow_type: pa.DataType) -> Test:
         return _text_ordering(compare, bound)
     if column_kind in NUMBERS and NUMERAL.fullmatch(bound):
         return _number_ordering(rule, Decimal(bound), arrow_type)
-    # A date is compared as its midnight, so that the bound may have a time.
-    common = pa.timestamp("us") if column_kind == "date" else arrow_type
-    if column_kind in (*INSTANTS, "time") and (value := _constants([bound], common)[0]).is_valid:
-        return lambda column: compare(column.values.cast(common), value)
+    if column_kind in (*INSTANTS, "time") and (value := _time_bound(bound, arrow_type)).is_valid:
+        return lambda column: compare(column.values.cast(value.type, safe=False), value)
     raise _incomparable(arrow_type)
 
 
@@ -48,8 +46,12 @@ def membership(allowed: Sequence[str], arrow_type: pa.DataType) -> Test:
         texts = pa.array(allowed, pa.string())
         return lambda column: pc.is_in(column.text(), texts)
     candidates = [text if column_kind not in NUMBERS or NUMERAL.fullmatch(text) else None for text in allowed]
-    constants = _constants(candidates, arrow_type)
+    constants = _constants(candidates, pa.float64() if column_kind == "float" else arrow_type)
     values, texts = constants.drop_null(), pa.array(allowed, pa.string()).filter(constants.is_null())
+    if column_kind == "float":
+        nearest = values.cast(_float_type(arrow_type), safe=False)
+        # To `is_in`, the two zeros differ.
+        values = pa.concat_arrays([nearest, pc.negate(nearest.filter(pc.equal(nearest, 0)))])
     if len(texts) == 0:
         return lambda column: pc.is_in(column.values, values)
     return lambda column: pc.or_(pc.is_in(column.values, values), pc.is_in(column.text(), texts))
@@ -57,6 +59,18 @@ def membership(allowed: Sequence[str], arrow_type: pa.DataType) -> Test:
 
 def _constants(texts: Sequence[str | None], arrow_type: pa.DataType) -> pa.Array:
     return convert(pa.array(texts, pa.string()), CameAs.TEXT, arrow_type, declared=True).values
+
+
+def _float_type(arrow_type: pa.DataType) -> pa.DataType:
+    """A constant is rounded as the column's values were, so that a 32-bit 0.1 equals 0.1."""
+    return arrow_type if arrow_type == pa.float32() else pa.float64()
+
+
+def _time_bound(bound: str, arrow_type: pa.DataType) -> pa.Scalar:
+    """In the column's type if that holds it, else in microseconds. A date is compared as its midnight."""
+    own = _constants([bound], arrow_type)[0]
+    usual = DeclaredType("timestamp" if kind(arrow_type) == "date" else kind(arrow_type)).exact
+    return own if own.is_valid else _constants([bound], usual)[0]
 
 
 def _text_ordering(compare: Callable[..., pa.BooleanArray], bound: str) -> Test:
@@ -74,7 +88,7 @@ def _converting(compare: Callable[..., pa.BooleanArray], target: pa.DataType, bo
 def _number_ordering(rule: str, bound: Decimal, arrow_type: pa.DataType) -> Test:
     compare = _ORDERINGS[rule]
     if kind(arrow_type) == "float":
-        nearest = pa.scalar(float(bound), arrow_type if arrow_type == pa.float32() else pa.float64())
+        nearest = pa.scalar(float(bound), _float_type(arrow_type))
         return lambda column: compare(column.values.cast(nearest.type), nearest)
     # Rounded to the column's scale, in the direction that keeps the answer the same for every value it can hold.
     is_decimal = kind(arrow_type) == "decimal"

@@ -1,6 +1,8 @@
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tests.guardrails.cases import check, checks, column, counts, every_format, load, nested_formats, rejected
@@ -61,6 +63,27 @@ def test_decimals_are_compared_exactly(workspace, source):
 def test_nan_is_within_no_bound(workspace):
     expected = [({"gte": 0.1}, [1]), ({"lte": 0.1}, [1, 2]), ({"eq": 0.1}, [1, 2])]
     assert_failures(workspace, [0.1, float("nan"), float("inf")], expected, "in.parquet")
+
+
+@pytest.mark.parametrize(
+    ("values", "rule"),
+    [
+        (pa.array([0.1, 0.2], pa.float32()), {"eq": 0.1}),
+        (pa.array([0.2, 0.1], pa.float32()), {"not_in": [0.1]}),
+        (pa.array([-0.0, 0.1]), {"eq": 0}),
+        (pa.array([0, 1000], pa.timestamp("ms")), {"lt": "1970-01-01T00:00:00.0005"}),
+    ],
+)
+def test_a_constant_means_the_same_whatever_the_width_of_the_column(workspace, values, rule):
+    pq.write_table(pa.table({"v": values}), workspace.given("in.parquet"))
+    workspace.define("in.parquet", quality=quality("v", rule))
+    assert workspace.run().checks[0].first_failures == (1,)
+
+
+def test_a_bound_may_lie_beyond_the_years_of_nanosecond_timestamps(workspace):
+    pq.write_table(pa.table({"v": pa.array([1], pa.timestamp("ns", "UTC"))}), workspace.given("in.parquet"))
+    workspace.define("in.parquet", quality=quality("v", {"lt": "9999-12-31"}))
+    assert counts(workspace.run()) == {"v_lt": (1, 0, True)}
 
 
 @every_format
