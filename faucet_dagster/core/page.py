@@ -11,9 +11,10 @@ from faucet_dagster.core.batch import CameAs
 from faucet_dagster.core.names import FieldPath
 from faucet_dagster.core.reason import Reason as Reason
 from faucet_dagster.core.types import INSTANTS, kind
+from faucet_dagster.core.values.arrays import only
 from faucet_dagster.core.values.convert import convert
 from faucet_dagster.core.values.form import Form
-from faucet_dagster.core.values.json_text import members, unquote
+from faucet_dagster.core.values.json_text import members, unquote, unwrap_strings
 from faucet_dagster.core.values.spell import to_json, to_text
 
 
@@ -91,16 +92,17 @@ class Column:
         return replace(column, misfit=Verdict.of_misfits(fault, result.misfit))
 
     def below(self, path: FieldPath) -> "Column":
-        """A field of a struct column, which has no misfit."""
+        """A field of a struct column. It has no misfit, so the caller must leave out the column's own."""
         if not path:
             return self
         values = pc.struct_field(self.values, list(path))
         # Only these types can spell a value otherwise than it came.
         if self.came is None or kind(values.type) not in {"decimal", "float", "time", *INSTANTS}:
             return Column(values)
-        came = self.came
+        # What gave no value may be no JSON at all, and a declared struct may have come inside a string.
+        came = only(self.came, values.is_valid())
         for key in path:
-            came = members(came).get(key, pa.nulls(len(came), pa.string()))
+            came = members(unwrap_strings(came), [key])[key]
         return Column(values, came, CameAs.JSON)
 
 
