@@ -55,7 +55,7 @@ def flush(as_json: JsonFlag = False) -> None:
 @upkeep.command(epilog=examples("ledger maintain"))
 def maintain(as_json: JsonFlag = False) -> None:
     """Flush, join small files, and remove old snapshots and unused files. A flush also does so when it is due."""
-    from faucet_dagster.ledger.ledger import Maintained
+    from faucet_dagster.ledger.iceberg.upkeep import Maintained
     from faucet_dagster.project.estate import Estate
 
     done = Estate.around().ledger.maintain()

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from faucet_dagster.ledger.row import LEDGER_VERSION, AnyRow, Row, to_arrow
 
-MISFITS = (msgspec.MsgspecError, ValueError, OverflowError, RecursionError, pa.ArrowException)
+DECODING_ERRORS = (msgspec.MsgspecError, ValueError, OverflowError, RecursionError, pa.ArrowException)
 """What reading an entry, or its rows, may raise."""
 
 
@@ -36,7 +36,7 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """None if it is torn, foreign or of another version."""
         try:
             entry = msgspec.json.decode(content, type=cls)
-        except MISFITS:
+        except DECODING_ERRORS:
             return None
         return entry if entry.version == LEDGER_VERSION else None
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from faucet_dagster.core.errors import RunError
-from faucet_dagster.ledger.entry import MISFITS, Entry
+from faucet_dagster.ledger.entry import DECODING_ERRORS, Entry
 from faucet_dagster.ledger.iceberg.catalog import LedgerCatalog
 from faucet_dagster.ledger.iceberg.table import LedgerTable
 from faucet_dagster.ledger.place import LedgerPlace
@@ -35,7 +35,7 @@ class _Waiting:
 
 
 class Flush:
-    """A table that has a fault holds up no other, and is told of at the end."""
+    """A table that has a fault holds up no other, and its error is raised at the end."""
 
     def __init__(self, spool: Spool, place: LedgerPlace, catalog: LedgerCatalog) -> None:
         self._spool = spool
@@ -46,31 +46,33 @@ class Flush:
         self._moved = 0
 
     def run(self, batches: int | None = None) -> int:
-        """Gives the number of rows."""
+        """Moves that many batches of files, or all, and gives the number of rows."""
         waiting = (_read(path, entry) for path, entry in self._spool.entries())
         for batch in islice(iter(lambda: list(islice(waiting, BATCH_FILES)), []), batches):
             self._move(batch)
         if self._spool.is_due_for_upkeep():
-            self._tend_the_idle()
-        for fault in self._faults:
-            raise fault
+            self._maintain_idle_tables()
+        if self._faults:
+            raise self._faults[0]
         return self._moved
 
     def _move(self, batch: Sequence[_Waiting]) -> None:
         by_table: dict[str, dict[str, pa.RecordBatch]] = defaultdict(dict)
-        for each in batch:
-            for name, rows in each.rows.items():
-                by_table[name][each.entry] = rows
+        for file in batch:
+            for name, rows in file.rows.items():
+                by_table[name][file.entry] = rows
         self._stored.clear()
         for name, entries in by_table.items():
             with self._noting_fault():
                 self._store(name, entries)
         with self._spool.writing():
-            for each in (each for each in batch if each.rows.keys() <= self._stored):
-                if each.is_whole:
-                    each.path.unlink(missing_ok=True)
+            for file in batch:
+                if not file.rows.keys() <= self._stored:
+                    continue
+                if file.is_whole:
+                    file.path.unlink(missing_ok=True)
                 else:
-                    self._spool.set_aside(each.path)
+                    self._spool.set_aside(file.path)
 
     def _store(self, name: str, entries: dict[str, pa.RecordBatch]) -> None:
         def step(table: LedgerTable) -> None:
@@ -80,7 +82,7 @@ class Flush:
 
         self._catalog.change(all_tables()[name], step)
 
-    def _tend_the_idle(self) -> None:
+    def _maintain_idle_tables(self) -> None:
         """A table that gets no rows has snapshots that grow old all the same."""
         self._spool.remove_old_drafts()
         for name, row in all_tables().items():
@@ -105,6 +107,6 @@ def _read(path: Path, entry: Entry | None) -> _Waiting:
     for name in entry.tables:
         try:
             rows[name] = entry.arrow(all_tables()[name])
-        except (KeyError, *MISFITS):
+        except (KeyError, *DECODING_ERRORS):
             continue
     return _Waiting(path, entry.id, rows, is_whole=len(rows) == len(entry.tables))

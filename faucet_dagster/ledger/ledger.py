@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import pyarrow as pa
 
 from faucet_dagster.ledger.config import LedgerConfig
-from faucet_dagster.ledger.entry import MISFITS, Entry
+from faucet_dagster.ledger.entry import DECODING_ERRORS, Entry
 from faucet_dagster.ledger.place import LedgerPlace
 from faucet_dagster.ledger.row import ENTRY, AnyRow, Row, from_arrow, schema_of, stored_schema, with_defaults
 from faucet_dagster.ledger.shortcut import listed_dataset
@@ -25,8 +25,9 @@ if TYPE_CHECKING:
 
     from faucet_dagster.ledger.iceberg.catalog import LedgerCatalog
     from faucet_dagster.ledger.iceberg.table import LedgerTable
+    from faucet_dagster.ledger.iceberg.upkeep import Maintained
 
-_Found = TypeVar("_Found")
+_Result = TypeVar("_Result")
 Where = Mapping[str, Collection[Any]]
 """For each field, the values that it may have."""
 
@@ -35,15 +36,11 @@ BRIEF_WAIT_SECS = 0.2
 
 
 @dataclass(frozen=True)
-class Maintained:
-    files_joined: int
-    snapshots_expired: int
-    files_removed: int
-
-
-@dataclass(frozen=True)
 class Ledger:
-    """Making one opens nothing. `settings` resolves its secrets, and is asked only when Iceberg is needed."""
+    """The ledger of one environment. Making one opens nothing.
+
+    `settings` resolves its secrets, and is asked only when Iceberg is needed. A `path` in them starts at `folder`.
+    """
 
     home: Path
     environment: str | None
@@ -97,17 +94,17 @@ class Ledger:
         batches = self._from_spool(table, lambda entry: entry.arrow(table))
         return pa.Table.from_batches(batches, stored_schema(table)).combine_chunks()
 
-    def scanned(self, table: type[Row], read: "Callable[[ds.Dataset], _Found]") -> _Found | None:
+    def scanned(self, table: type[Row], read: "Callable[[ds.Dataset], _Result]") -> _Result | None:
         """What `read` makes of the rows that Iceberg has now. None if it has no such table yet."""
         place = self.place
         if location := place.local_tables().get(table.table):
-            with suppress(OSError, *MISFITS):
+            with suppress(OSError, *DECODING_ERRORS):
                 if (dataset := listed_dataset(place, table, location)) is not None:
                     return read(dataset)
         return self.stored(table, lambda found: read(found.contents.dataset()))
 
-    def stored(self, table: type[Row], read: "Callable[[LedgerTable], _Found]") -> _Found | None:
-        """None if Iceberg has no such table yet."""
+    def stored(self, table: type[Row], read: "Callable[[LedgerTable], _Result]") -> _Result | None:
+        """What `read` makes of the Iceberg table itself. None if there is no such table yet."""
         place = self.place
         if not place.may_have(table.table):
             return None
@@ -140,13 +137,13 @@ class Ledger:
             with _catalog(place) as catalog:
                 return Flush(self.spool, place, catalog).run(1 if brief else None)
 
-    def maintain(self) -> dict[str, Maintained]:
+    def maintain(self) -> dict[str, "Maintained"]:
         """All that a flush does when it is due, now and for every table."""
         self.flush()
         place = self.place
 
-        def tend(table: "LedgerTable") -> Maintained:
-            return Maintained(*table.maintain(place.keep_snapshots, thorough=True))
+        def tend(table: "LedgerTable") -> "Maintained":
+            return table.maintain(place.keep_snapshots, thorough=True)
 
         with _catalog(place) as catalog:
             return {name: catalog.change(row, tend) for name, row in sorted(all_tables().items()) if catalog.has(row)}
@@ -161,7 +158,7 @@ class Ledger:
             if catalog.has(table):
                 catalog.change(table, lambda found: found.rewrite(edit))
 
-    def _from_spool(self, table: type[Row], read: Callable[[Entry], _Found]) -> list[_Found]:
+    def _from_spool(self, table: type[Row], read: Callable[[Entry], _Result]) -> list[_Result]:
         found, unreadable = {}, []
         for path, entry in self.spool.entries():
             try:
@@ -169,7 +166,7 @@ class Ledger:
                     unreadable.append(path)
                 elif table.table in entry.tables:
                     found[entry.id] = read(entry)
-            except MISFITS:
+            except DECODING_ERRORS:
                 unreadable.append(path)
         for path in unreadable:
             logging.getLogger("faucet_dagster").warning("%s cannot be read, and is left out of the ledger.", path)

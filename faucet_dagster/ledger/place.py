@@ -7,11 +7,9 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Self
 
-from faucet_dagster.connectors.systems.iceberg.catalogs import CatalogPlace
+from faucet_dagster.connectors.systems.iceberg.catalogs import CATALOG_FILE, CatalogPlace
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.ledger.config import LedgerConfig
-
-CATALOG_FILE = "catalog.db"
 
 
 @dataclass(frozen=True)
@@ -25,14 +23,10 @@ class LedgerPlace:
 
     @classmethod
     def of(cls, config: LedgerConfig, home: Path, folder: Path, environment: str | None) -> Self:
-        if config.catalog is None:
-            local = folder / Path(config.path).expanduser() if config.path else home / "ledger"
-            catalog = CatalogPlace(folder=local.resolve())
-        elif isinstance(config.catalog, str):
-            catalog = CatalogPlace(str(config.catalog))
+        if config.catalog is not None:
+            catalog = CatalogPlace.configured(config.catalog)
         else:
-            properties = {str(key): str(value) for key, value in config.catalog.items()}
-            catalog = CatalogPlace(properties.pop("name", CatalogPlace.name), properties)
+            catalog = CatalogPlace.local(config.path, folder) if config.path else CatalogPlace.local("ledger", home)
         namespace = f"{config.namespace}_{environment}" if environment else str(config.namespace)
         return cls(catalog, namespace, config.keep_snapshots)
 

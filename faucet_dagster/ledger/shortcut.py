@@ -27,7 +27,7 @@ class _Metadata(msgspec.Struct, rename="kebab"):
 
 
 class Listing(msgspec.Struct, frozen=True):
-    """It holds for one snapshot and one schema."""
+    """The names of a table's data files, as of one snapshot and one schema."""
 
     snapshot_id: int
     schema_id: int
@@ -40,15 +40,13 @@ class Listing(msgspec.Struct, frozen=True):
 
 
 def listed_dataset(place: LedgerPlace, table: type[Row], metadata_location: str) -> "ds.Dataset | None":
-    """It may raise OSError, or any of `MISFITS`."""
+    """The table's rows, or None if its listing is out of date. It may raise OSError, or any of `DECODING_ERRORS`."""
     import pyarrow.dataset as ds
 
     folder = Path(place.folder_of(table.table))
     metadata = msgspec.json.decode((folder / "metadata" / Path(metadata_location).name).read_bytes(), type=_Metadata)
-    listing, schema = (
-        msgspec.json.decode(metadata.properties.get(FILES_PROPERTY, ""), type=Listing),
-        stored_schema(table),
-    )
+    listing = msgspec.json.decode(metadata.properties.get(FILES_PROPERTY, ""), type=Listing)
+    schema = stored_schema(table)
     is_current = (listing.snapshot_id, listing.schema_id) == (metadata.current_snapshot_id, metadata.current_schema_id)
     is_known = metadata.properties.get(VERSION_PROPERTY) == str(LEDGER_VERSION)
     if not (is_current and is_known and listing.columns.items() <= _columns(schema).items()):

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 import msgspec
 
+from faucet_dagster.connectors.writing.disk import sync
 from faucet_dagster.core.errors import os_failure
 from faucet_dagster.ledger.entry import Entry
 from faucet_dagster.ledger.row import Row
@@ -21,7 +22,7 @@ _DAY_SECS = 24 * 3600
 
 @dataclass(frozen=True)
 class Spool:
-    """Its own files, which are no entries, have names that start with a dot."""
+    """A folder of entries. Its other files, such as locks and drafts, have names that start with a dot."""
 
     folder: Path
 
@@ -45,7 +46,7 @@ class Spool:
                 file.flush()
                 os.fsync(file.fileno())
                 draft.replace(path)
-                _sync(self.folder)
+                sync(self.folder)
             except BaseException:
                 draft.unlink(missing_ok=True)
                 file.close()
@@ -68,7 +69,7 @@ class Spool:
         for path in self.files():
             try:
                 with path.open("rb") as file:
-                    content = None if path.suffix == _PLEDGED and _is_kept(file, path) else file.read()
+                    content = None if path.suffix == _PLEDGED and _is_held(file, path) else file.read()
             except FileNotFoundError:
                 continue
             except OSError:
@@ -86,7 +87,7 @@ class Spool:
         return sorted(self.unreadable.glob("*"))
 
     def remove_old_drafts(self) -> None:
-        """Their writers died before they could say that anything was recorded."""
+        """The writers of these died before they could say that anything was recorded."""
         for draft in self.folder.glob(f".*{_DRAFT}"):
             with suppress(OSError):
                 if time.time() - draft.stat().st_mtime > _DAY_SECS:
@@ -102,14 +103,14 @@ class Spool:
         return is_due
 
     def count_run(self) -> int:
-        """How many there have been. The file gains a byte for each, which needs no lock."""
+        """Counts one more run, and gives the total. The file gains a byte for each, which needs no lock."""
         with self.writing(), (self.folder / ".runs").open("ab", buffering=0) as tally:
             tally.write(b".")
             return tally.tell()
 
     @contextmanager
     def turn_to_flush(self, wait_secs: float) -> Iterator[bool]:
-        """Whether it came in time."""
+        """Takes the lock that lets one process flush at a time, and gives whether it came in time."""
         with self.writing():
             lock = (self.folder / ".lock").open("ab")
         with lock:
@@ -154,8 +155,8 @@ class Pledge:
                 self._held.close()
 
 
-def _is_kept(file: BinaryIO, path: Path) -> bool:
-    """By a living process. It lets go of one file once another has taken its place."""
+def _is_held(file: BinaryIO, path: Path) -> bool:
+    """Whether a living process has the pledge. It unlocks one file only once another has taken its place."""
     return not _lock(file, fcntl.LOCK_SH) or not os.path.samestat(os.fstat(file.fileno()), path.stat())
 
 
@@ -165,11 +166,3 @@ def _lock(file: BinaryIO, kind: int) -> bool:
     except BlockingIOError:
         return False
     return True
-
-
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

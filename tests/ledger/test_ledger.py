@@ -7,14 +7,29 @@ from typing import ClassVar
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
+from pyiceberg.table import Table
 
 from faucet_dagster.core.errors import RunError
+from faucet_dagster.ledger.iceberg.reading import Contents
 from faucet_dagster.ledger.iceberg.table import LedgerTable
 from faucet_dagster.ledger.row import Row
 from faucet_dagster.ledger.spool import Spool
 from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.ledger.tables.runs import RunRow
 from tests.ledger.ledgers import NOON, decision, ledger_in, locked, numbers, plain_table, run, stored_numbers
+
+
+class Before(Row, frozen=True, kw_only=True):
+    table: ClassVar[str] = "moods"
+    time: ClassVar[str] = "at"
+    at: datetime
+
+
+class After(Before, frozen=True, kw_only=True):
+    """The same table, in a later release."""
+
+    mood: str = "calm"
+    tags: tuple[str, ...] = ()
 
 
 @pytest.fixture
@@ -117,15 +132,6 @@ def test_files_that_cannot_be_read_are_set_aside_whole_and_block_no_other(ledger
 
 @pytest.mark.slow
 def test_a_table_gains_a_later_releases_fields_and_an_earlier_one_keeps_them(ledger, monkeypatch):
-    class Before(Row, frozen=True, kw_only=True):
-        table: ClassVar[str] = "moods"
-        time: ClassVar[str] = "at"
-        at: datetime
-
-    class After(Before, frozen=True, kw_only=True):
-        mood: str = "calm"
-        tags: tuple[str, ...] = ()
-
     known = {}
     monkeypatch.setattr("faucet_dagster.ledger.flush.all_tables", lambda: known)
     for row in (Before(at=NOON), After(at=NOON, mood="glad", tags=("a",)), Before(at=NOON)):
@@ -135,6 +141,28 @@ def test_a_table_gains_a_later_releases_fields_and_an_earlier_one_keeps_them(led
     ledger.rewrite(Before, lambda rows: rows)
     assert [(row.mood, row.tags) for row in ledger.rows(After)] == [("calm", ()), ("glad", ("a",)), ("calm", ())]
     assert ledger.rows(Before) == [Before(at=NOON)] * 3
+
+
+@pytest.mark.slow
+def test_an_earlier_release_that_flushes_while_a_later_one_adds_its_fields_loses_no_row(tmp_path, monkeypatch):
+    known = {}
+    earlier, later = (ledger_in(tmp_path / name, path="shared") for name in ("earlier", "later"))
+    monkeypatch.setattr("faucet_dagster.ledger.flush.all_tables", lambda: known)
+    update_schema = Table.update_schema
+
+    def flush(ledger, row):
+        known["moods"] = type(row)
+        ledger.record([row])
+        ledger.flush()
+
+    def overtaken(table):
+        flush(earlier, Before(at=NOON))
+        return update_schema(table)
+
+    flush(earlier, Before(at=NOON))
+    monkeypatch.setattr(Table, "update_schema", overtaken)
+    flush(later, After(at=NOON, mood="glad"))
+    assert [row.mood for row in later.rows(After)] == ["calm", "glad", "calm"]
 
 
 @pytest.mark.slow
@@ -155,6 +183,23 @@ def test_what_another_engine_has_changed_is_seen_before_and_after_the_next_flush
     plain_table(ledger).delete("run_id = '1'")
     ledger.record([run(3)])
     assert (numbers(ledger), ledger.flush(), numbers(ledger)) == ([2, 3], 1, [2, 3])
+
+
+@pytest.mark.slow
+def test_a_table_with_another_engines_delete_files_is_read_by_pyiceberg(ledger, monkeypatch):
+    ledger.record([run(1, masks=("a:hash",))])
+    ledger.flush()
+    monkeypatch.setattr(Contents, "has_deletes", True)  # PyIceberg cannot write such files.
+    ledger.record([run(2)])
+    assert (ledger.flush(), ledger.rows(RunRow)) == (1, [run(1, masks=("a:hash",)), run(2)])
+
+
+def test_damaged_metadata_is_said_to_be_so(ledger):
+    ledger.record([run(1)])
+    ledger.flush()
+    max(ledger.home.rglob("*.metadata.json")).write_text("{")
+    with pytest.raises(RunError, match=r"faucet\.runs has damaged metadata"):
+        ledger.rows(RunRow)
 
 
 def test_each_environment_has_its_own_namespace(ledger):

@@ -4,8 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from faucet_dagster.ledger.iceberg.upkeep import to_expire, to_join
-from faucet_dagster.ledger.ledger import Maintained
+from faucet_dagster.ledger.iceberg.upkeep import Maintained, to_expire, to_join
 from faucet_dagster.ledger.tables.runs import RunRow
 from tests.ledger.ledgers import NOON, decision, ledger_in, numbers, plain_table, run, stored_numbers
 

@@ -11,14 +11,15 @@ from typing import Self, TypeVar
 from pyiceberg import exceptions as ice
 from pyiceberg.catalog import Catalog
 from pyiceberg.table import Table
-from sqlalchemy import URL
 from sqlalchemy.exc import DBAPIError
 
+from faucet_dagster.connectors.systems.iceberg.catalogs import local_catalog
 from faucet_dagster.connectors.systems.iceberg.faults import explaining
-from faucet_dagster.core.errors import RunError
+from faucet_dagster.connectors.systems.iceberg.tables import load_table
+from faucet_dagster.core.errors import RunError, written_later
 from faucet_dagster.ledger.iceberg.local_files import FOLDER, LocalFiles
 from faucet_dagster.ledger.iceberg.table import LedgerTable
-from faucet_dagster.ledger.place import CATALOG_FILE, LedgerPlace
+from faucet_dagster.ledger.place import LedgerPlace
 from faucet_dagster.ledger.row import ENTRY, LEDGER_VERSION, VERSION_PROPERTY, Row, stored_schema
 
 _Result = TypeVar("_Result")
@@ -82,18 +83,12 @@ class LedgerCatalog:
 
     def _load(self, row: type[Row]) -> LedgerTable | None:
         name = f"{self._place.namespace}.{row.table}"
-        try:
-            table = self._catalog.load_table(name)
-        except ice.NoSuchIcebergTableError:
-            raise
-        except (ice.NoSuchTableError, ice.NoSuchNamespaceError):
+        if (table := load_table(self._catalog, name)) is None:
             return None
-        except ValueError:
-            raise RunError(f"cannot read the ledger's {row.table}: its metadata is damaged. Restore it.") from None
         if VERSION_PROPERTY not in table.properties:
             raise RunError(f"the table {name} is not the ledger's. Give the ledger another `namespace`.")
         if table.properties[VERSION_PROPERTY] != str(LEDGER_VERSION):
-            raise RunError(f"the ledger's {row.table} was written by a later faucet-dagster. Upgrade.")
+            raise written_later(f"the ledger's {row.table}")
         return self._wrapped(table, row)
 
     def _create(self, row: type[Row]) -> LedgerTable:
@@ -119,30 +114,17 @@ class LedgerCatalog:
 
     @cached_property
     def _catalog(self) -> Catalog:
-        try:
-            return self._despite_a_rival(self._open)
-        except ValueError:
-            raise RunError(
-                f"cannot open the ledger in {self._place}: its properties are missing or wrong. Give `type` and `uri` "
-                "under ledger.catalog, or under that name in PyIceberg's own config."
-            ) from None
+        return self._despite_a_rival(self._open)
 
     def _open(self) -> Catalog:
-        place = self._place.catalog
-        if place.folder is None:
-            return place.open()
-        from pyiceberg.catalog.sql import SqlCatalog
-
-        place.folder.mkdir(parents=True, exist_ok=True)
-        uri = URL.create(
-            "sqlite", database=str(place.folder / CATALOG_FILE), query={"timeout": str(self._place.wait_secs)}
-        )
-        files = {"py-io-impl": f"{LocalFiles.__module__}.{LocalFiles.__name__}", FOLDER: str(place.folder)}
-        return SqlCatalog(place.name, uri=uri.render_as_string(), warehouse=f"file://{place.folder}", **files)
+        if (folder := self._place.catalog.folder) is None:
+            return self._place.catalog.open("ledger.catalog")
+        files = {"py-io-impl": f"{LocalFiles.__module__}.{LocalFiles.__name__}", FOLDER: str(folder)}
+        return local_catalog(folder, wait_secs=self._place.wait_secs, properties=files)
 
     @staticmethod
     def _despite_a_rival(making: Callable[[], _Result]) -> _Result:
-        """A SQL catalog looks for its own tables, or a namespace, and then makes them. Another may come between."""
+        """A SQL catalog looks for its own tables, or a namespace, and then makes them. Losing that race is a clash."""
         try:
             return making()
         except DBAPIError as error:

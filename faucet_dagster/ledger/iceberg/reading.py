@@ -30,13 +30,13 @@ class Contents:
     def dataset(self, files: Iterable[DataFile] | None = None) -> ds.Dataset:
         """The files are opened now, so that one that has just expired is found out while it can be tried again."""
         if self._snapshot and self.has_deletes:
-            rows = self._table.scan(snapshot_id=self._snapshot.snapshot_id).to_arrow()
-            return ds.dataset(ds.dataset(rows).to_table(columns=_as(self._schema, rows.schema)))
+            rows = self._table.scan(snapshot_id=self._snapshot.snapshot_id).to_arrow().to_batches()
+            return ds.dataset(pa.Table.from_batches([conformed(batch, self._schema) for batch in rows], self._schema))
         parquet, io = ds.ParquetFileFormat(), self._table.io
         opened = (io.new_input(file.file_path).open() for file in (self.files if files is None else files))
         return ds.FileSystemDataset(list(map(parquet.make_fragment, opened)), self._schema, parquet)
 
-    def holds(self, entries: Collection[str]) -> set[str]:
+    def stored_entries(self, entries: Collection[str]) -> set[str]:
         """Which of these it has. A new entry is later than every file's last, so as a rule none is read."""
         if not entries or not (files := self._reaching(min(entries))):
             return set()
@@ -48,8 +48,11 @@ class Contents:
         return [file for file in self.files if (known := bounds(file, column)) is None or known[1] >= entry]
 
 
-def _as(wanted: pa.Schema, given: pa.Schema) -> dict[str, ds.Expression]:
-    return {
-        each.name: (ds.field(each.name) if each.name in given.names else ds.scalar(None)).cast(each.type)
-        for each in wanted
-    }
+def conformed(rows: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    """With that schema's columns and types, and nulls for a column that the rows lack."""
+    given = set(rows.schema.names)
+    columns = [
+        rows[column.name].cast(column.type) if column.name in given else pa.nulls(len(rows), column.type)
+        for column in schema
+    ]
+    return pa.RecordBatch.from_arrays(columns, schema=schema)

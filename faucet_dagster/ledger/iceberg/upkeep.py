@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from pyiceberg.manifest import DataFile
@@ -11,6 +12,13 @@ JOINED_AT = 8
 FULL_BYTES = 16 << 20
 FULL_ROWS = 250_000
 RECENT_SNAPSHOTS = 20
+
+
+@dataclass(frozen=True)
+class Maintained:
+    files_joined: int
+    snapshots_expired: int
+    files_removed: int
 
 
 def to_join(files: Sequence[DataFile], *, thorough: bool) -> list[DataFile]:

@@ -11,4 +11,4 @@ from faucet_dagster.ledger.row import Row
 def all_tables() -> dict[str, type[Row]]:
     for module in iter_modules(__path__):
         import_module(f"{__name__}.{module.name}")
-    return {row.table: row for row in Row.__subclasses__()}
+    return {row.table: row for row in Row.__subclasses__() if row.__module__.startswith(__name__)}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from faucet_dagster.connectors.increments import Since
+from faucet_dagster.connectors.resuming import resuming
 from faucet_dagster.connectors.retrying import retrying
 from faucet_dagster.connectors.systems.bigquery.cells import columns_of
 from faucet_dagster.connectors.systems.bigquery.names import literal, quoted
@@ -42,19 +43,7 @@ class BigQueryReader:
     def batches(self, run_id: str) -> Iterator[Batch]:
         if not self.schema.names:
             return
-        result, given = self._result, 0
-        pages: Iterator[list[dict[str, Any]]] | None = None
-
-        def next_page() -> list[dict[str, Any]] | None:
-            """After a fault, the same result is read on from the row that it had come to."""
-            nonlocal pages
-            going, pages = pages or result.pages(given), None
-            page = next(going, None)
-            pages = going
-            return page
-
-        while (page := retrying(next_page)) is not None:
-            given += len(page)
+        for page in resuming(self._result.pages, size=len):
             if page:
                 yield Batch(self._rows(page))
 

@@ -17,8 +17,8 @@ from faucet_dagster.core.lineage import Dataset
 if TYPE_CHECKING:
     from pyiceberg.catalog import Catalog
 
+CATALOG_FILE = "catalog.db"
 _DEFAULT_NAME = "default"
-_LOCAL_FILE = "catalog.db"
 _TIMEOUTS = {"s3.connect-timeout": "30", "s3.request-timeout": "120"}
 
 
@@ -30,27 +30,45 @@ class CatalogPlace:
     properties: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
     folder: Path | None = None
 
+    @classmethod
+    def local(cls, path: str | Path, start: Path) -> Self:
+        return cls(folder=(start / Path(path).expanduser()).resolve())
+
+    @classmethod
+    def configured(cls, catalog: str | Mapping[str, str]) -> Self:
+        """By a name from PyIceberg's own config, or by its properties."""
+        if isinstance(catalog, str):
+            return cls(str(catalog))
+        properties = {str(key): str(value) for key, value in catalog.items()}
+        return cls(properties.pop("name", _DEFAULT_NAME), properties)
+
     @property
     def may_exist(self) -> bool:
-        return self.folder is None or (self.folder / _LOCAL_FILE).exists()
+        return self.folder is None or (self.folder / CATALOG_FILE).exists()
 
-    def open(self) -> "Catalog":
-        """Makes a local one that is missing. Its errors are PyIceberg's, so call it inside `faults.explaining`."""
+    def open(self, key: str = "catalog") -> "Catalog":
+        """Makes a local one that is missing. `key` is where the user wrote its properties.
+
+        Most of its errors are PyIceberg's, so call it inside `faults.explaining`.
+        """
         from pyiceberg.catalog import load_catalog
 
-        if self.folder is None:
+        if self.folder is not None:
+            if set("?#%") & set(str(self.folder)):
+                cure = "Use one without ? # or %."
+                raise RunError(f"a catalog's path is part of URLs, so {self.folder} will not do. {cure}")
+            return local_catalog(self.folder, wait_secs=30)
+        try:
             catalog = load_catalog(self.name, **self.properties)
-            catalog.properties = _TIMEOUTS | catalog.properties
-            if session := getattr(catalog, "_session", None):  # A REST catalog would wait for ever.
-                session.request = partial(session.request, timeout=(30, 120))
-            return catalog
-        from pyiceberg.catalog.sql import SqlCatalog
-
-        if set("?#%") & set(str(self.folder)):
-            raise RunError(f"a catalog's path is part of URLs, so {self.folder} will not do. Use one without ? # or %.")
-        self.folder.mkdir(parents=True, exist_ok=True)
-        uri = f"sqlite:///{self.folder / _LOCAL_FILE}?timeout=30"
-        return SqlCatalog(self.name, uri=uri, warehouse=f"file://{self.folder}")
+        except ValueError:
+            raise RunError(
+                f"cannot open the catalog '{self.name}': its properties are missing or wrong. Give `type` and `uri` "
+                f"under `{key}`, or under that name in PyIceberg's own config."
+            ) from None
+        catalog.properties = _TIMEOUTS | catalog.properties
+        if session := getattr(catalog, "_session", None):  # A REST catalog would wait for ever.
+            session.request = partial(session.request, timeout=(30, 120))
+        return catalog
 
     def dataset(self, table: str) -> Dataset:
         """OpenLineage has no name for Iceberg itself: a table goes by its catalog's name, or by its folder's."""
@@ -73,6 +91,16 @@ class CatalogPlace:
         if scheme in ("s3", "gs"):
             return Dataset(f"{scheme}://{host}", f"{path}/{below}".lstrip("/"))
         return Dataset(f"iceberg://{self.name}", table)
+
+
+def local_catalog(folder: Path, *, wait_secs: float, properties: Mapping[str, str] | None = None) -> "Catalog":
+    """A SQLite catalog with its tables beside it, made if it is missing. A lock is waited for that long."""
+    from pyiceberg.catalog.sql import SqlCatalog
+    from sqlalchemy import URL
+
+    folder.mkdir(parents=True, exist_ok=True)
+    uri = URL.create("sqlite", database=str(folder / CATALOG_FILE), query={"timeout": str(wait_secs)})
+    return SqlCatalog(_DEFAULT_NAME, uri=uri.render_as_string(), warehouse=f"file://{folder}", **properties or {})
 
 
 def _parts(url: str) -> tuple[str, str, str]:
@@ -111,9 +139,4 @@ class TableConfig(Block):
         return self
 
     def catalog_place(self, folder: Path) -> CatalogPlace:
-        if self.path:
-            return CatalogPlace(folder=(folder / Path(self.path).expanduser()).resolve())
-        if isinstance(self.catalog, str):
-            return CatalogPlace(str(self.catalog))
-        properties = {str(key): str(value) for key, value in (self.catalog or {}).items()}
-        return CatalogPlace(properties.pop("name", _DEFAULT_NAME), properties)
+        return CatalogPlace.local(self.path, folder) if self.path else CatalogPlace.configured(self.catalog or {})

@@ -1,5 +1,6 @@
 """Writes rows as a table's data files: by partition, with field ids and with bounds, in bounded memory."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, cast
@@ -19,6 +20,7 @@ from pyiceberg.types import NestedField, PrimitiveType, StructType
 from pyiceberg.utils.truncate import truncate_upper_bound_text_string
 
 from faucet_dagster.connectors.systems.iceberg.scanning import has_bounds, projected
+from faucet_dagster.connectors.systems.iceberg.tables import whole_number
 from faucet_dagster.connectors.systems.iceberg.types import Layout
 
 _GROUP_BYTES = 32 << 20
@@ -33,7 +35,7 @@ def write_files(
     rows: Iterable[pa.RecordBatch], table: Table, layout: Layout, new_location: Callable[[], str]
 ) -> list[DataFile]:
     """The rows have the layout's columns."""
-    target_bytes = int(table.properties.get("write.target-file-size-bytes", 512 << 20))
+    target_bytes = whole_number(table, "write.target-file-size-bytes", 512 << 20)
     opened: dict[_Partition, _File] = {}
     done = []
     try:
@@ -116,13 +118,13 @@ class _File:
         self._nulls = dict.fromkeys(self._columns, 0)
         self._extremes: dict[int, list[pa.Scalar]] = {}
         codec = table.properties.get("write.parquet.compression-codec", "zstd")
-        level = table.properties.get("write.parquet.compression-level")
+        level = whole_number(table, "write.parquet.compression-level", 0)
         self._stream = output.create(overwrite=True)
         self._writer = pq.ParquetWriter(
             self._stream,
             layout.in_files,
             compression="none" if codec == "uncompressed" else codec,
-            compression_level=int(level) if level else None,
+            compression_level=level or None,
             dictionary_pagesize_limit=_DICTIONARY_BYTES,
             store_decimal_as_integer=True,
             store_schema=False,
@@ -170,7 +172,7 @@ class _File:
                 continue
             low, high = map(_internal, pc.min_max(pa.array(extremes, extremes[0].type)).values())
             if isinstance(low, str) and metrics != "full":
-                length = int(metrics.removeprefix("truncate(").removesuffix(")"))
+                length = int(asked[1]) if (asked := re.fullmatch(r"truncate\((\d+)\)", metrics)) else _BOUND_LENGTH
                 low, high = low[:length], _upper_bound(high, length)
             lower[own.field_id] = to_bytes(cast(PrimitiveType, own.field_type), low)
             if high is not None:

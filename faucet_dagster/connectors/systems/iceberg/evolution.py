@@ -11,7 +11,7 @@ from pyiceberg.schema import Schema, index_by_id
 from pyiceberg.table.metadata import TableMetadata
 
 from faucet_dagster.connectors.protocol import Load
-from faucet_dagster.connectors.systems.iceberg.tables import OURS
+from faucet_dagster.connectors.systems.iceberg.tables import MADE_BY_US
 from faucet_dagster.connectors.systems.iceberg.types import Layout, arrow_parts, parts, primitive, storable
 from faucet_dagster.connectors.writing.fitting import MisfitError
 from faucet_dagster.connectors.writing.row_fitter import can_take
@@ -78,7 +78,7 @@ def _is_ours(metadata: TableMetadata) -> bool:
     relies_on_ids = any(spec.fields for spec in metadata.partition_specs) or any(
         by.fields for by in metadata.sort_orders
     )
-    return OURS in metadata.properties and not relies_on_ids and not metadata.schema().identifier_field_ids
+    return MADE_BY_US in metadata.properties and not relies_on_ids and not metadata.schema().identifier_field_ids
 
 
 def _storable(column: pa.Field, table: object) -> pa.Field:

@@ -1,7 +1,7 @@
 """What is kept for a load, in the folder `_faucet/loads` of the table's storage.
 
 ID.rows has its rows, ID.keys those of its tombstones, and the empty ID.ready says that they are whole. ID.TOKEN.PARENT
-is left by each try to commit it on top of the snapshot PARENT, before that try writes the files named by TOKEN.
+is left by each attempt to commit it on top of the snapshot PARENT, before that attempt writes the files named by TOKEN.
 """
 
 import secrets
@@ -23,8 +23,8 @@ _BATCH_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
-class Spooled:
-    """A prepared load. It `deletes` if it has tombstones, which do not count as its rows."""
+class SpooledLoad:
+    """A load that waits in the table's storage. It `deletes` if it has tombstones, which do not count as its rows."""
 
     storage: Storage
     location: str
@@ -44,13 +44,17 @@ class Spooled:
 
 
 @dataclass(frozen=True)
-class Try:
-    """One try to commit a load."""
+class Attempt:
+    """One attempt at a commit, on top of the snapshot `parent`. Its files are named by its `token`."""
 
     table: Table
     token: str
     parent: str
     _numbers: Iterator[int] = field(default_factory=count)
+
+    @classmethod
+    def on(cls, table: Table) -> "Attempt":
+        return cls(table, secrets.token_hex(12), parent_of(table))
 
     def new_data_file(self) -> str:
         return f"{self._data_folder}/{next(self._numbers):05}.parquet"
@@ -94,13 +98,13 @@ class Loads:
         ):
             yield write
 
-    def spooled(self, load_id: str) -> Spooled:
+    def spooled(self, load_id: str) -> SpooledLoad:
         location = f"{self._folder}/{load_id}"
         with self._table.io.new_input(f"{location}.rows").open() as file:
             stream = pa.ipc.open_stream(file)
             load, is_empty = load_in(stream.schema, load_id), next(iter(stream), None) is None
         deletes = bool(load.key) and self._storage.exists(f"{location}.keys")
-        return Spooled(self._storage, location, load, is_empty, deletes)
+        return SpooledLoad(self._storage, location, load, is_empty, deletes)
 
     def mark_ready(self, load_id: str) -> None:
         self._storage.write(f"{self._folder}/{load_id}.ready")
@@ -109,20 +113,20 @@ class Loads:
         return self._storage.exists(f"{self._folder}/{load_id}.ready")
 
     def withdraw(self, load_id: str) -> None:
-        """No try can begin after this."""
+        """No attempt can begin after this."""
         for role in ("ready", "rows", "keys"):
             self._storage.remove(f"{self._folder}/{load_id}.{role}")
 
-    def begin_try(self, load_id: str) -> Try:
-        new = Try(self._table, secrets.token_hex(12), parent_of(self._table))
+    def begin_attempt(self, load_id: str) -> Attempt:
+        new = Attempt.on(self._table)
         self._storage.write(f"{self._folder}/{load_id}.{new.token}.{new.parent}")
         return new
 
-    def tries(self, load_id: str) -> list[Try]:
+    def attempts(self, load_id: str) -> list[Attempt]:
         names = [name.split(".") for name in self._storage.names(self._folder)]
-        return [Try(self._table, name[1], name[2]) for name in names if name[0] == load_id and len(name) == 3]
+        return [Attempt(self._table, name[1], name[2]) for name in names if name[0] == load_id and len(name) == 3]
 
-    def forget(self, load_id: str, old: Try) -> None:
+    def forget(self, load_id: str, old: Attempt) -> None:
         self._storage.remove(f"{self._folder}/{load_id}.{old.token}.{old.parent}")
 
 

@@ -28,7 +28,7 @@ Rows = Callable[[], Iterator[pa.RecordBatch]]
 _BOUNDED = {"memory_limit": "256MB", "threads": "2", "preserve_insertion_order": "false"}
 
 
-class Matches:
+class KeyMatches:
     """Pairs the table's rows with the load's, by `key`. Both are masked, so what outgrows memory may go to disk.
 
     `new` gives the load's keys in the table's new types. The old rows are numbered file by file, less deleted ones.
@@ -104,7 +104,7 @@ class Matches:
         self._database.read_parquet(str(path)).create_view(name)
 
 
-class Carried:
+class CarriedColumns:
     """The columns that only the user fills. They wait in a file, from the rows that go to those that replace them."""
 
     def __init__(self, stack: ExitStack, path: Path, schema: pa.Schema, places: list[int], sizes: list[int]) -> None:

@@ -4,7 +4,6 @@ Every commit adds a snapshot, even an empty one, and requires that the table's l
 So all that it read in the table's properties, the fence included, still holds when it lands.
 """
 
-import secrets
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,34 +12,43 @@ from pyiceberg.exceptions import CommitFailedException, TableAlreadyExistsError
 from pyiceberg.manifest import DataFile
 from pyiceberg.schema import Schema
 from pyiceberg.table import Table, update
-from pyiceberg.table.refs import MAIN_BRANCH, SnapshotRefType
 
 from faucet_dagster.connectors.protocol import Fence, WriteMode, overtaken
 from faucet_dagster.connectors.retrying import PassingError
 from faucet_dagster.connectors.systems.iceberg.evolution import Change, change_for
 from faucet_dagster.connectors.systems.iceberg.expiry import expiring, remove_files_of
-from faucet_dagster.connectors.systems.iceberg.loads import RECEIPT, Loads, Spooled, Try, parent_of
+from faucet_dagster.connectors.systems.iceberg.loads import RECEIPT, Attempt, Loads, SpooledLoad, parent_of
 from faucet_dagster.connectors.systems.iceberg.notes import Notes
-from faucet_dagster.connectors.systems.iceberg.rewriting import Files, Rewriting
-from faucet_dagster.connectors.systems.iceberg.snapshots import new_snapshot
-from faucet_dagster.connectors.systems.iceberg.tables import Base, NamedTable
+from faucet_dagster.connectors.systems.iceberg.rewriting import Rewriting
+from faucet_dagster.connectors.systems.iceberg.snapshots import FileChanges, new_snapshot
+from faucet_dagster.connectors.systems.iceberg.tables import CommitBase, NamedTable
 from faucet_dagster.connectors.systems.iceberg.types import MEANINGS, Layout
 from faucet_dagster.connectors.tables.conflicts import retrying_conflicts
 
-# A rival's commit may also have expired the files that a try was reading.
+# A rival's commit may also have expired the files that an attempt was reading.
 _LOST_TO_A_RIVAL = (CommitFailedException, TableAlreadyExistsError, FileNotFoundError, PassingError)
 
 
 @dataclass(frozen=True)
 class _Written:
-    """The files of a load's own rows. They serve a later try too, if the table then has the same `shape`."""
+    """The files of a load's own rows. They serve a later attempt too, if the table then has the same `shape`."""
 
     shape: object
     token: str
     files: list[DataFile]
 
 
-def planned_change(spooled: Spooled, base: Base, named: NamedTable) -> Change:
+@dataclass(frozen=True)
+class _Draft:
+    """A commit whose data files are written. `token` is of the attempt that wrote those of the load's own rows."""
+
+    base: CommitBase
+    layout: Layout
+    files: FileChanges
+    token: str
+
+
+def planned_change(spooled: SpooledLoad, base: CommitBase, named: NamedTable) -> Change:
     metadata, load = base.table.metadata, spooled.load
     changes_nothing = spooled.is_empty and not load.starts_over and metadata.schema().fields
     if changes_nothing or not load.schema.names:
@@ -59,14 +67,14 @@ class Publication:
         self._seen: str | None = None
 
     def publish(self) -> None:
-        retrying_conflicts(self._try, self._has_lost)
+        retrying_conflicts(self._attempt, self._has_lost)
 
     def _has_lost(self, error: Exception) -> bool:
         """Whether another writer has got on. Any other fault is tried again only a few times."""
         table = self._named.load() if isinstance(error, _LOST_TO_A_RIVAL) else None
         return table is not None and table.metadata_location != self._seen
 
-    def _try(self) -> None:
+    def _attempt(self) -> None:
         fence, base = self._fence, self._named.find()
         if base is None:
             return self._give_up()
@@ -77,31 +85,30 @@ class Publication:
             return None
         if not loads.is_ready(self._id):
             return self._give_up()
-        # Before `ready` is looked at again, so that `release` either sees this try or is seen by it.
-        this = loads.begin_try(self._id)
+        # Before `ready` is looked at again, so that `release` either sees this attempt or is seen by it.
+        attempt = loads.begin_attempt(self._id)
         try:
             if not loads.is_ready(self._id):
                 raise CommitFailedException
-            base, layout, files, token = self._write(base, loads, this)
+            draft = self._write(base, loads, attempt)
         except Exception:
             with suppress(Exception):
-                this.remove_data_files()
-                loads.forget(self._id, this)
+                attempt.remove_data_files()
+                loads.forget(self._id, attempt)
             raise
-        properties = {RECEIPT + self._id: f"{token} {this.token}"}
+        properties = {RECEIPT + self._id: f"{draft.token} {attempt.token}"}
         if fence:
-            properties |= Notes(base.table).properties_for(fence.note, this.token)
-        return commit_files(base, layout, files, this, properties)
+            properties |= Notes(draft.base.table).properties_for(fence.note, attempt.token)
+        return commit_files(draft.base, draft.layout, draft.files, attempt, properties)
 
     def _give_up(self) -> None:
-        """It may have been landed, and then released, since the table was loaded."""
+        """For a load that is not there. Another process may have landed and released it since the table was loaded."""
         if fence := self._fence:
             table = self._named.load()
             if not (table and Notes(table).load_id(fence.note.owner) == self._id):
                 raise overtaken()
 
-    def _write(self, base: Base, loads: Loads, this: Try) -> tuple[Base, Layout, Files, str]:
-        """The last is the token of the try that wrote the load's own files."""
+    def _write(self, base: CommitBase, loads: Loads, attempt: Attempt) -> _Draft:
         spooled = loads.spooled(self._id)
         change = planned_change(spooled, base, self._named)
         if base.creation:
@@ -110,37 +117,36 @@ class Publication:
         rewriting = Rewriting(base.table, self._named, change, spooled)
         shape = (change.new.schema.as_struct(), base.table.spec(), base.table.metadata.table_uuid)
         if spooled.load.mode is WriteMode.MERGE and spooled.load.key:
-            return base, change.new, rewriting.merge(this.new_data_file), this.token
-        old, own = rewriting.make_room(this.new_data_file), self._reusable
+            return _Draft(base, change.new, rewriting.merge(attempt.new_data_file), attempt.token)
+        old, own = rewriting.clear_old_rows(attempt.new_data_file), self._reusable
         if own is None or own.shape != shape:
-            own = _Written(shape, this.token, rewriting.add(this.new_data_file))
-            # A try's files are kept or removed together.
+            own = _Written(shape, attempt.token, rewriting.add(attempt.new_data_file))
+            # An attempt's files are kept or removed together.
             self._reusable = None if old.added else own
-        return base, change.new, Files([*old.added, *own.files], old.removed), own.token
+        return _Draft(base, change.new, FileChanges([*old.added, *own.files], old.removed), own.token)
 
 
 def release(named: NamedTable, load_id: str) -> None:
-    """Removes the files of each try that has not landed, once it is sure that it never will."""
+    """Removes the files of each attempt that has not landed, once it is sure that it never will."""
     if (base := named.find()) is None:
         return
     Loads(base.table).withdraw(load_id)
-    if Loads(base.table).tries(load_id):
-        _settle_tries(named, load_id)
+    if Loads(base.table).attempts(load_id):
+        _settle_attempts(named, load_id)
     if (stale := Notes(base.table).of_released_loads()) and (table := named.load()):
         Notes(table).sweep(stale)
 
 
-def _settle_tries(named: NamedTable, load_id: str) -> None:
-    """The table is loaded first: a receipt stays for as long as one of its load's tries is listed."""
+def _settle_attempts(named: NamedTable, load_id: str) -> None:
+    """The table is loaded first: a receipt stays for as long as one of its load's attempts is listed."""
     if (table := named.load()) is None:
         return  # A commit that creates it may still be under way, and nothing can shut that out.
     loads = Loads(table)
-    tries, landed = loads.tries(load_id), loads.receipt(load_id)
-    if not landed and any(each.parent == parent_of(table) for each in tries):
+    attempts, landed = loads.attempts(load_id), loads.receipt(load_id)
+    if not landed and any(each.parent == parent_of(table) for each in attempts):
         # A commit may still be on its way. An empty one, on top of the same snapshot, shuts it out.
-        barrier = Try(table, secrets.token_hex(12), parent_of(table))
-        commit_files(Base(table), Layout.of(table.metadata), Files([]), barrier, {})
-    for each in tries:
+        commit_files(CommitBase(table), Layout.of(table.metadata), FileChanges([]), Attempt.on(table), {})
+    for each in attempts:
         if each.token not in landed:
             each.remove_data_files()
         if each.token not in landed[1:]:
@@ -148,33 +154,19 @@ def _settle_tries(named: NamedTable, load_id: str) -> None:
         loads.forget(load_id, each)
 
 
-def commit_files(base: Base, layout: Layout, files: Files, this: Try, properties: Mapping[str, str]) -> None:
-    table, metadata = base.table, base.table.metadata
+def commit_files(
+    base: CommitBase, layout: Layout, files: FileChanges, attempt: Attempt, properties: Mapping[str, str]
+) -> None:
+    """Also drops the receipts of loads that were released, and expires the snapshots that are due."""
+    table = base.table
     schema, updates = _schema_updates(table, layout.schema)
-    snapshot = new_snapshot(table, schema, files, this.new_manifest)
-    main = metadata.refs.get(MAIN_BRANCH)
-    retention = main.model_dump(exclude={"snapshot_id", "snapshot_ref_type"}) if main else {}
-    properties = {**properties, **_schema_properties(table, layout)}
-    updates += [
-        update.AddSnapshotUpdate(snapshot=snapshot),
-        update.SetSnapshotRefUpdate(
-            ref_name=MAIN_BRANCH, type=SnapshotRefType.BRANCH, snapshot_id=snapshot.snapshot_id, **retention
-        ),
-        update.SetPropertiesUpdate(updates=properties),
-    ]
+    snapshot = new_snapshot(table, schema, files, attempt.new_manifest)
+    updates.append(update.SetPropertiesUpdate(updates={**properties, **_schema_properties(table, layout)}))
     kept = Loads(table).ids()
-    if spent := [key for key in metadata.properties if key.startswith(RECEIPT) and key[len(RECEIPT) :] not in kept]:
+    if spent := [key for key in table.properties if key.startswith(RECEIPT) and key[len(RECEIPT) :] not in kept]:
         updates.append(update.RemovePropertiesUpdate(removals=spent))
-    if expired := expiring(table):
-        updates.append(update.RemoveSnapshotsUpdate(snapshot_ids=[each.snapshot_id for each in expired]))
-    requirements: list[update.TableRequirement] = [
-        update.AssertTableUUID(uuid=metadata.table_uuid),
-        update.AssertRefSnapshotId(ref=MAIN_BRANCH, snapshot_id=snapshot.parent_snapshot_id),
-        update.AssertCurrentSchemaId(current_schema_id=metadata.current_schema_id),
-        update.AssertLastAssignedFieldId(last_assigned_field_id=metadata.last_column_id),
-        update.AssertDefaultSpecId(default_spec_id=metadata.default_spec_id),
-    ]
-    table = base.commit(updates, requirements)
+    expired = expiring(table)
+    base.commit(snapshot, updates, expired)
     if expired:
         with suppress(OSError):  # The rows have landed, and a file that stays is only an orphan.
             remove_files_of(expired, table)

@@ -12,7 +12,7 @@ from faucet_dagster.connectors.aggregates.table import TABLE_UUID
 from faucet_dagster.connectors.increments import Since
 from faucet_dagster.connectors.systems.iceberg.faults import attempted, explaining
 from faucet_dagster.connectors.systems.iceberg.ordering import Ordering
-from faucet_dagster.connectors.systems.iceberg.scanning import Scan, planned
+from faucet_dagster.connectors.systems.iceberg.scanning import Scan, plan_files
 from faucet_dagster.connectors.systems.iceberg.tables import NamedTable
 from faucet_dagster.connectors.systems.iceberg.types import Layout
 from faucet_dagster.connectors.writing.fitting import MisfitError, fitted
@@ -43,7 +43,7 @@ class IcebergReader:
         self._floor: pa.Scalar | None = None
         self._ordering: Ordering | None = None
         if since is None or not self.schema.names:
-            self._tasks = attempted(self._action, lambda: planned(table, named))
+            self._tasks = attempted(self._action, lambda: plan_files(table, named))
             return
         place = since.place_in(self.schema)
         cursor = self.schema[place]
@@ -54,7 +54,7 @@ class IcebergReader:
         if since.floor is not None:
             with suppress(MisfitError):  # The engine leaves out old rows too.
                 self._floor = fitted(pa.repeat(since.floor, 1), cursor.type)[0]
-        self._tasks = attempted(self._action, lambda: planned(table, named, _from(cursor, self._floor)))
+        self._tasks = attempted(self._action, lambda: plan_files(table, named, _from(cursor, self._floor)))
         if in_order:
             self._ordering = Ordering(self._scan, self._tasks, layout.schema.fields[place], place)
 
@@ -77,7 +77,7 @@ class IcebergReader:
 
 
 def identifier_fields(table: Table) -> tuple[str, ...]:
-    """None if one of them is nested, as a key is made of columns."""
+    """Empty if one of them is nested, as a key is made of columns."""
     schema = table.schema()
     key = tuple(own.name for own in schema.fields if own.field_id in schema.identifier_field_ids)
     return key if len(key) == len(schema.identifier_field_ids) else ()

@@ -1,6 +1,5 @@
 """Removes rows from an Iceberg table, by one commit that writes their files anew."""
 
-import secrets
 from collections.abc import Iterator
 
 import pyarrow as pa
@@ -10,12 +9,12 @@ from faucet_dagster.connectors.removing.removal import Removal, cannot_be_null
 from faucet_dagster.connectors.systems.iceberg import history
 from faucet_dagster.connectors.systems.iceberg.data_files import write_files
 from faucet_dagster.connectors.systems.iceberg.faults import attempted
-from faucet_dagster.connectors.systems.iceberg.loads import Try, parent_of
+from faucet_dagster.connectors.systems.iceberg.loads import Attempt
 from faucet_dagster.connectors.systems.iceberg.publishing import commit_files
-from faucet_dagster.connectors.systems.iceberg.rewriting import Files
-from faucet_dagster.connectors.systems.iceberg.scanning import Scan, planned
+from faucet_dagster.connectors.systems.iceberg.scanning import Scan, plan_files
+from faucet_dagster.connectors.systems.iceberg.snapshots import FileChanges
 from faucet_dagster.connectors.systems.iceberg.source import IcebergSource
-from faucet_dagster.connectors.systems.iceberg.tables import Base, NamedTable
+from faucet_dagster.connectors.systems.iceberg.tables import CommitBase, NamedTable
 from faucet_dagster.connectors.systems.iceberg.types import Layout
 
 
@@ -43,8 +42,9 @@ class IcebergRemover:
         layout = Layout.of(table.metadata)
         names = layout.arrow.names
         removal.refuse_unknown_blanks(names)
-        for own in (own for own in layout.schema.fields if own.required and removal.blanked([own.name])):
-            raise cannot_be_null(own.name)
+        for field in layout.schema.fields:
+            if field.required and removal.blanked([field.name]):
+                raise cannot_be_null(field.name)
         if not (read := [place for place, name in enumerate(names) if removal.reads(name)]):
             return 0
         looking, whole = Scan(table, layout.for_reading, read), Scan(table, layout)
@@ -55,12 +55,11 @@ class IcebergRemover:
         def staying() -> Iterator[pa.RecordBatch]:
             return (removal.applied(rows, removal.picked(rows)) for task, _ in found for rows in whole.rows(task))
 
-        if found := [(task, rows) for task in planned(table, self._named) if (rows := count(task))]:
-            this = Try(table, secrets.token_hex(12), parent_of(table))
-            added = write_files(staying(), table, layout, this.new_data_file)
-            commit_files(
-                Base(table), layout, Files(added, frozenset(task.file.file_path for task, _ in found)), this, {}
-            )
+        if found := [(task, rows) for task in plan_files(table, self._named) if (rows := count(task))]:
+            attempt = Attempt.on(table)
+            added = write_files(staying(), table, layout, attempt.new_data_file)
+            files = FileChanges(added, frozenset(task.file.file_path for task, _ in found))
+            commit_files(CommitBase(table), layout, files, attempt, {})
         return sum(rows for _, rows in found)
 
 

@@ -16,7 +16,8 @@ from pyiceberg.manifest import DataFile, FileFormat
 from pyiceberg.table import FileScanTask, Table
 from pyiceberg.transforms import IdentityTransform
 
-from faucet_dagster.connectors.systems.iceberg.faults import attempted
+from faucet_dagster.connectors.resuming import resuming
+from faucet_dagster.connectors.systems.iceberg.faults import explaining
 from faucet_dagster.connectors.systems.iceberg.types import Layout, arrow_parts, parts
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.values.arrays import offsets_of, unnest, unwrapped
@@ -27,7 +28,7 @@ _EVERY_ROW = AlwaysTrue()
 _MayMatch = Callable[[int, pq.Statistics], bool]
 
 
-def planned(table: Table, name: object, only: BooleanExpression = _EVERY_ROW) -> list[FileScanTask]:
+def plan_files(table: Table, name: object, only: BooleanExpression = _EVERY_ROW) -> list[FileScanTask]:
     """The files that may hold such rows."""
     if table.current_snapshot() is None:
         return []
@@ -45,7 +46,7 @@ def planned(table: Table, name: object, only: BooleanExpression = _EVERY_ROW) ->
 
 
 def bounds(file: DataFile, column: ice.NestedField) -> tuple[Any, Any] | None:
-    """No value lies outside them. None if the manifest does not tell. A date or a time is its number."""
+    """A column's least and greatest value, or None if the manifest does not tell. A date or a time is its number."""
     low, high = ((each or {}).get(column.field_id) for each in (file.lower_bounds, file.upper_bounds))
     own = cast(ice.PrimitiveType, column.field_type)
     return None if low is None or high is None else (from_bytes(own, low), from_bytes(own, high))
@@ -74,20 +75,12 @@ class Scan:
 
     def rows(self, task: FileScanTask, may_match: _MayMatch | None = None) -> Iterator[pa.RecordBatch]:
         """`may_match` can rule out a row group, given the id of a column and its statistics."""
-        batches: Iterator[pa.RecordBatch] | None = None
-        given = 0
 
-        def next_rows() -> pa.RecordBatch | None:
-            """After a fault the file is opened again. It never changes, so it gives the same batches."""
-            nonlocal batches
-            going, batches = batches or islice(self._read(task, may_match), given, None), None
-            rows = next(going, None)
-            batches = going
-            return rows
+        def from_batch(number: int) -> Iterator[pa.RecordBatch]:
+            with explaining(self._action):
+                yield from islice(self._read(task, may_match), number, None)
 
-        while (rows := attempted(self._action, next_rows)) is not None:
-            given += 1
-            yield rows
+        return resuming(from_batch, size=lambda rows: 1)
 
     def _read(self, task: FileScanTask, may_match: _MayMatch | None) -> Iterator[pa.RecordBatch]:
         deleted, start = self._deleted(task), 0
@@ -107,10 +100,10 @@ class Scan:
                     columns = [
                         projected(rows[stored[own.field_id].name], stored[own.field_id].field_type, own.field_type, to)
                         if own.field_id in stored
-                        else _repeated(constants.get(own.field_id, own.initial_default), to, len(rows))
+                        else constant_column(constants.get(own.field_id, own.initial_default), to, len(rows))
                         for own, to in zip(self._wanted, self.schema.types, strict=True)
                     ]
-                    yield _less(pa.RecordBatch.from_arrays(columns, schema=self.schema), deleted, start)
+                    yield _without_deleted(pa.RecordBatch.from_arrays(columns, schema=self.schema), deleted, start)
                     start += len(rows)
 
     def _stored(self, arrow: pa.Schema) -> dict[int, ice.NestedField]:
@@ -142,7 +135,7 @@ def projected(values: pa.Array, stored: ice.IcebergType, wanted: ice.IcebergType
     children = [
         projected(*given[own.field_id], own.field_type, field.type)
         if own.field_id in given
-        else _repeated(own.initial_default, field.type, len(inner[0]))
+        else constant_column(own.initial_default, field.type, len(inner[0]))
         for own, field in zip(parts(wanted), arrow_parts(to), strict=True)
     ]
     if isinstance(wanted, ice.StructType):
@@ -173,7 +166,7 @@ def _plain(field: pa.Field) -> pa.Field:
     return field.with_type(pa.list_(inner[0]) if inner else pa.string())
 
 
-def _repeated(value: Any, to: pa.DataType, length: int) -> pa.Array:
+def constant_column(value: Any, to: pa.DataType, length: int) -> pa.Array:
     return pa.nulls(length, to) if value is None else pa.repeat(pa.scalar(value, to), length)
 
 
@@ -187,6 +180,6 @@ def _batch_rows(group: pq.RowGroupMetaData) -> int:
     return int(min(_MAX_BATCH_ROWS, 1 + group.num_rows * _BATCH_BYTES // max(group.total_byte_size, 1)))
 
 
-def _less(rows: pa.RecordBatch, deleted: NDArray[np.int64], start: int) -> pa.RecordBatch:
+def _without_deleted(rows: pa.RecordBatch, deleted: NDArray[np.int64], start: int) -> pa.RecordBatch:
     first, last = np.searchsorted(deleted, [start, start + len(rows)])
     return rows if first == last else rows.take(np.delete(np.arange(len(rows)), deleted[first:last] - start))

@@ -13,7 +13,7 @@ from faucet_dagster.connectors.writing.fitting import fitted
 from faucet_dagster.connectors.writing.widening import matches
 
 
-class Sliced:
+class SliceRows:
     """An old value is judged in the type that its column will have."""
 
     def __init__(self, table: Table, change: Change, part: Slice) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pyiceberg.manifest import (
+    DataFile,
     ManifestContent,
     ManifestEntry,
     ManifestFile,
@@ -15,45 +16,72 @@ from pyiceberg.schema import Schema
 from pyiceberg.table import Table
 from pyiceberg.table.snapshots import Operation, Snapshot, SnapshotSummaryCollector, Summary, update_snapshot_summaries
 
-from faucet_dagster.connectors.systems.iceberg.rewriting import Files
-
 # Manifests of about one size are joined when there are so many, so each entry is written again only a few times.
 _JOINED_AT = 16
 _FULL_BYTES = 4 << 20
 
 
-def new_snapshot(table: Table, schema: Schema, files: Files, new_location: Callable[[], str]) -> Snapshot:
-    metadata, parent = table.metadata, table.current_snapshot()
-    writer = _Manifests(table, schema, metadata.new_snapshot_id(), new_location, SnapshotSummaryCollector())
+@dataclass(frozen=True)
+class FileChanges:
+    """The files that a commit adds, and the paths of those that it removes. None removes every file."""
+
+    added: list[DataFile]
+    removed: frozenset[str] | None = frozenset()
+
+
+def new_snapshot(
+    table: Table,
+    schema: Schema,
+    files: FileChanges,
+    new_location: Callable[[], str],
+    operation: Operation | None = None,
+) -> Snapshot:
+    """The `operation` is by default an append or an overwrite, by whether a file goes."""
+    parent, writer = table.current_snapshot(), _Manifests(table, schema, new_location)
     old = [manifest for manifest in parent.manifests(table.io) if _live_files(manifest) != 0] if parent else []
     # The newest come first, as other writers have them.
     manifests = [*writer.adding(files), *writer.joining([*writer.removing(old, files.removed)])]
-    location, parent_id = new_location(), parent.snapshot_id if parent else None
-    sequence = metadata.next_sequence_number()
-    output = table.io.new_output(location)
-    with write_manifest_list(metadata.format_version, output, writer.id, parent_id, sequence, "deflate") as listing:
-        listing.add_manifests(manifests)
     counts = writer.counts.build()
-    operation = Operation.OVERWRITE if "deleted-data-files" in counts else Operation.APPEND
-    return Snapshot(
-        snapshot_id=writer.id,
-        parent_snapshot_id=parent_id,
-        sequence_number=sequence,
-        manifest_list=location,
-        summary=update_snapshot_summaries(Summary(operation, **counts), parent.summary if parent else None),
-        schema_id=schema.schema_id,
-    )
+    own = Operation.OVERWRITE if "deleted-data-files" in counts else Operation.APPEND
+    # PyIceberg adds up the totals only for its own operations.
+    totals = update_snapshot_summaries(Summary(own, **counts), parent.summary if parent else None)
+    return writer.snapshot(manifests, Summary(operation or own, **totals.additional_properties))
 
 
-@dataclass(frozen=True)
+def forgetful_snapshot(table: Table, parent: Snapshot, new_location: Callable[[], str]) -> Snapshot:
+    """Has the same rows, and no entry for a removed file, which would keep its least and greatest values."""
+    writer = _Manifests(table, table.schema(), new_location)
+    counts = parent.summary.additional_properties if parent.summary else {}
+    totals = {key: count for key, count in counts.items() if key.startswith("total-")}
+    return writer.snapshot([*writer.forgetting(parent.manifests(table.io))], Summary(Operation.REPLACE, **totals))
+
+
 class _Manifests:
-    table: Table
-    schema: Schema
-    id: int
-    new_location: Callable[[], str]
-    counts: SnapshotSummaryCollector
+    """Writes those of one new snapshot."""
 
-    def adding(self, files: Files) -> Iterator[ManifestFile]:
+    def __init__(self, table: Table, schema: Schema, new_location: Callable[[], str]) -> None:
+        self.table = table
+        self.schema = schema
+        self.new_location = new_location
+        self.id = table.metadata.new_snapshot_id()
+        self.counts = SnapshotSummaryCollector()
+
+    def snapshot(self, manifests: list[ManifestFile], summary: Summary) -> Snapshot:
+        metadata, parent, location = self.table.metadata, self.table.current_snapshot(), self.new_location()
+        parent_id, sequence = parent.snapshot_id if parent else None, metadata.next_sequence_number()
+        output = self.table.io.new_output(location)
+        with write_manifest_list(metadata.format_version, output, self.id, parent_id, sequence, "deflate") as listing:
+            listing.add_manifests(manifests)
+        return Snapshot(
+            snapshot_id=self.id,
+            parent_snapshot_id=parent_id,
+            sequence_number=sequence,
+            manifest_list=location,
+            summary=summary,
+            schema_id=self.schema.schema_id,
+        )
+
+    def adding(self, files: FileChanges) -> Iterator[ManifestFile]:
         spec = self.table.spec()
         for file in files.added:
             self.counts.add_file(file, self.schema, spec)
@@ -73,6 +101,13 @@ class _Manifests:
             elif is_data:
                 kept = [entry for entry in entries if paths and entry.data_file.file_path not in paths]
                 yield self._write(manifest.partition_spec_id, kept=kept, gone=gone)
+
+    def forgetting(self, manifests: list[ManifestFile]) -> Iterator[ManifestFile]:
+        for manifest in manifests:
+            if manifest.content != ManifestContent.DATA or manifest.deleted_files_count == 0:
+                yield manifest
+            elif entries := self._entries(manifest):
+                yield self._write(manifest.partition_spec_id, kept=entries)
 
     def joining(self, manifests: list[ManifestFile]) -> list[ManifestFile]:
         alike = defaultdict(list)

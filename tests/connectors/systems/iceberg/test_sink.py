@@ -197,3 +197,19 @@ def test_a_dropped_table_takes_its_note_with_it(lake):
     lake.publish(lake.prepare("append", {"v": [1]}))
     lake.catalog().drop_table("shop.t")
     assert lake.sink().note("p") is None
+
+
+def test_damaged_metadata_is_said_to_be_so(lake):
+    lake.load("append", {"v": [1]})
+    lake.files("metadata/*.json")[-1].write_text("{")
+    with pytest.raises(RunError, match=r"shop\.t has damaged metadata"):
+        lake.sink().note("p")
+
+
+@pytest.mark.parametrize(
+    "name", ["history.expire.max-snapshot-age-ms", "write.target-file-size-bytes", "write.parquet.compression-level"]
+)
+def test_a_property_that_is_no_number_is_named(lake, name):
+    lake.create(Schema(ID), properties={"faucet.snapshots-to-keep": "3", name: "64 MB"})
+    with pytest.raises(RunError, match=f"property {name} is not a whole number"):
+        lake.load("append", {"id": [1]})

@@ -112,14 +112,14 @@ def test_a_nan_cursor_is_not_skipped_in_silence(lake):
 def test_a_read_goes_on_after_a_passing_fault(lake, monkeypatch):
     lake.load("append", {"v": range(6)})
     monkeypatch.setattr(scanning, "_MAX_BATCH_ROWS", 2)
-    faults, less = [None, OSError("AWS Error NETWORK_CONNECTION")], scanning._less
+    faults, less = [None, OSError("AWS Error NETWORK_CONNECTION")], scanning._without_deleted
 
     def failing(*arguments):
         if faults and (fault := faults.pop(0)):
             raise fault
         return less(*arguments)
 
-    monkeypatch.setattr(scanning, "_less", failing)
+    monkeypatch.setattr(scanning, "_without_deleted", failing)
     assert ([row["v"] for row in read(lake)], faults) == ([0, 1, 2, 3, 4, 5], [])
 
 
