@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Self
 
@@ -124,7 +125,8 @@ class FileSink:
             with writing(self.path):
                 files.base.write_text(_version(files.target))
         if load.mode is WriteMode.APPEND:
-            return staged(files, spooling(files, load.schema), lambda: self._prepare_append(files))
+            draft = self._append_draft(files, load.schema)
+            return staged(files, _appending(files, load.schema, draft), draft.make_ready)
         return staged(files, self._drafting(files, load.schema), lambda: rename_durably(files.draft, files.ready))
 
     def publish(self, load_id: str, fence: Fence | None = None) -> None:
@@ -137,7 +139,7 @@ class FileSink:
                 return
             if not _is_built_on_target(files):
                 if files.spool.exists():
-                    self._build_append(files)
+                    self._rebuild_append(files)
                 elif files.base.exists():
                     raise overtaken()
             if fence:
@@ -178,19 +180,53 @@ class FileSink:
         with files.create(files.draft) as file, self.file_format.writer(file, schema, self.path, old) as write:
             yield syncing_on_the_way(write, file)
 
-    def _prepare_append(self, files: Sidecars) -> None:
-        with locked(files.target.parent):
-            self._build_append(files)
+    def _append_draft(self, files: Sidecars, schema: pa.Schema) -> _AppendDraft:
+        return _AppendDraft(files, partial(self._drafting, files, schema))
 
-    def _build_append(self, files: Sidecars) -> None:
-        spool, version = Spool(files.spool), _version(files.target)
-        has_rows_to_keep = files.target.exists() and files.target.stat().st_size > 0 and not spool.is_empty
-        files.base.unlink(missing_ok=True)
-        with self._drafting(files, spool.schema, files.target if has_rows_to_keep else None) as write:
+    def _rebuild_append(self, files: Sidecars) -> None:
+        spool = Spool(files.spool)
+        draft = self._append_draft(files, spool.schema)
+        with draft.opened:
             for rows in spool:
-                write(rows)
+                draft.write(rows)
+        draft.make_ready()
+
+
+class _AppendDraft:
+    """The target's rows and then a load's. The target is copied only once there is a row to add to it."""
+
+    def __init__(self, files: Sidecars, drafting: Callable[[Path | None], AbstractContextManager[WriteRows]]) -> None:
+        self.opened = ExitStack()
+        self._files = files
+        self._drafting = drafting
+        self._write: WriteRows | None = None
+        self._base = ""
+
+    def write(self, rows: pa.RecordBatch) -> None:
+        if self._write is None:
+            target = self._files.target
+            self._base = _version(target)
+            old = target if target.exists() and target.stat().st_size else None
+            self._write = self.opened.enter_context(self._drafting(old))
+        self._write(rows)
+
+    def make_ready(self) -> None:
+        """Comes after `opened` is closed. No crash may leave `base` beside a `ready` that it does not describe."""
+        files = self._files
+        if self._write is None:
+            self._base = _version(files.target)
+            with self._drafting(None):
+                pass
+        files.base.unlink(missing_ok=True)
         rename_durably(files.draft, files.ready)
-        files.base.write_text(version)
+        files.base.write_text(self._base)
+
+
+@contextmanager
+def _appending(files: Sidecars, schema: pa.Schema, draft: _AppendDraft) -> Iterator[WriteRows]:
+    """The draft is built while the rows come. They are spooled too, in case another writer changes the target."""
+    with draft.opened, spooling(files, schema, copy_to=draft.write) as write:
+        yield write
 
 
 def _changes_nothing(files: Sidecars) -> bool:

@@ -15,13 +15,17 @@ BATCH_BYTES = 4 << 20
 
 
 @contextmanager
-def spooling(files: Sidecars, schema: pa.Schema) -> Iterator[WriteRows]:
-    with (
-        files.create(files.spool) as file,
-        pa.ipc.new_stream(file, schema) as stream,
-        grouped(stream.write_batch, BATCH_BYTES) as write,
-    ):
-        yield write
+def spooling(files: Sidecars, schema: pa.Schema, copy_to: WriteRows | None = None) -> Iterator[WriteRows]:
+    """`copy_to` is given each batch as it is spooled."""
+    with files.create(files.spool) as file, pa.ipc.new_stream(file, schema) as stream:
+
+        def write_batch(rows: pa.RecordBatch) -> None:
+            stream.write_batch(rows)
+            if copy_to:
+                copy_to(rows)
+
+        with grouped(write_batch, BATCH_BYTES) as write:
+            yield write
     sync(files.spool)
 
 

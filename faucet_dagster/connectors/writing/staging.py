@@ -1,10 +1,11 @@
-"""The `Staging` of every sink that stages on disk."""
+"""The `Staging` of every sink that stages its rows in files."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 from faucet_dagster.connectors.protocol import Refusal, Staging
 from faucet_dagster.connectors.writing.disk import Sidecars, writing
@@ -14,21 +15,35 @@ from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.overlap import writing_behind
 
 Finish = Callable[[], Sequence[Refusal] | None]
+Reporting = Callable[[], AbstractContextManager[None]]
 
 
 @contextmanager
 def staged(files: Sidecars, writer: AbstractContextManager[WriteRows], finish: Finish) -> Iterator[Staging]:
-    """Rows go to `writer`. To prepare is to close it, and then to `finish`."""
-    opened = ExitStack()
-    with writing(files.target):
+    """Stages on a local disk. Rows go to `writer` on a thread of its own."""
+
+    @contextmanager
+    def in_background() -> Iterator[WriteRows]:
         files.make_folder()
-        write = opened.enter_context(writing_behind(opened.enter_context(writer)))
+        with writer as write, writing_behind(write) as write_behind:
+            yield write_behind
+
+    with staged_by(in_background(), finish, partial(writing, files.target)) as staging:
+        yield staging
+
+
+@contextmanager
+def staged_by(writer: AbstractContextManager[WriteRows], finish: Finish, reporting: Reporting) -> Iterator[Staging]:
+    """To prepare is to close `writer`, and then to `finish`. `reporting` turns their errors into ours."""
+    opened = ExitStack()
+    with reporting():
+        write = opened.enter_context(writer)
     try:
-        yield _DiskStaging(files, write, opened, finish)
+        yield _Staging(write, opened, finish, reporting)
     finally:
-        # If the writer is still open, its rows are given up, and a full disk must not hide the reason.
+        # A writer that is still open is told to give up, and a full disk must not hide the reason.
         with suppress(Exception):
-            opened.close()
+            opened.__exit__(InterruptedError, InterruptedError(), None)
 
 
 def no_columns(target: object) -> RunError:
@@ -36,18 +51,18 @@ def no_columns(target: object) -> RunError:
 
 
 @dataclass(frozen=True)
-class _DiskStaging:
-    files: Sidecars
+class _Staging:
     write_rows: WriteRows
     opened: ExitStack
     finish: Finish
+    reporting: Reporting
 
     def write(self, rows: pa.RecordBatch) -> None:
         if len(rows):
-            with writing(self.files.target):
+            with self.reporting():
                 self.write_rows(rows)
 
     def prepare(self) -> Sequence[Refusal]:
-        with writing(self.files.target):
+        with self.reporting():
             self.opened.close()
             return self.finish() or ()

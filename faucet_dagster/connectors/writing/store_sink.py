@@ -7,14 +7,14 @@ or by the next. A staged file is removed once it is in its place, so no step of 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Protocol
 
 from msgspec.json import encode
 
-from faucet_dagster.connectors.protocol import Fence, Load, Note, Refusal, Source, Staging, WriteMode, overtaken
+from faucet_dagster.connectors.protocol import Fence, Load, Note, Source, Staging, WriteMode, overtaken
 from faucet_dagster.connectors.storage.path import StorePath, for_each
 from faucet_dagster.connectors.storage.ranges import ChangedError
 from faucet_dagster.connectors.writing.commit_folder import (
@@ -27,8 +27,8 @@ from faucet_dagster.connectors.writing.commit_folder import (
     read_record,
 )
 from faucet_dagster.connectors.writing.groups import WriteRows
+from faucet_dagster.connectors.writing.staging import staged_by
 from faucet_dagster.connectors.writing.turns import Turn, turn_in
-from faucet_dagster.core.deferred import pa
 from faucet_dagster.core.errors import RunError, UnfinishedError
 from faucet_dagster.core.lineage import Dataset
 
@@ -79,17 +79,14 @@ class StoreSink:
             note = next((note for note in book.notes if note.owner == owner), None)
             return note if note and (book.plan in self._commits.names() or self.layout.exists()) else None
 
-    @contextmanager
-    def stage(self, load: Load) -> Iterator[Staging]:
-        files, opened = self._files(load.id), ExitStack()
+    def stage(self, load: Load) -> AbstractContextManager[Staging]:
+        files = self._files(load.id)
         with self._writing():
             self._commits.path.make_folder()
             files.staged.write_bytes(b"")
             read_at = self._version(self._commits.read_book()) if load.rewrites else None
-            write = opened.enter_context(self.layout.writer(load, files))
 
         def prepare() -> None:
-            opened.close()
             base = read_at or self._version(self._commits.read_book())
             try:
                 change = self.layout.change(load.mode, files)
@@ -97,12 +94,7 @@ class StoreSink:
                 base, change = "", Change()
             files.ready.write_bytes(encode(Ready(load.mode, load.rewrites, base, change)))
 
-        try:
-            yield _Staging(self._writing, write, prepare)
-        finally:
-            # A writer that is still open is told to give up, so that it uploads no more.
-            with suppress(Exception):
-                opened.__exit__(InterruptedError, InterruptedError(), None)
+        return staged_by(self.layout.writer(load, files), prepare, self._writing)
 
     def publish(self, load_id: str, fence: Fence | None = None) -> None:
         files = self._files(load_id)
@@ -207,23 +199,6 @@ class StoreSink:
             self.layout.mark.remove()
         self._files(load_of(plan) or "").ready.remove()
         (staged / plan).remove()
-
-
-@dataclass(frozen=True)
-class _Staging:
-    writing: Callable[[], AbstractContextManager[None]]
-    write_rows: WriteRows
-    finish: Callable[[], None]
-
-    def write(self, rows: pa.RecordBatch) -> None:
-        if len(rows):
-            with self.writing():
-                self.write_rows(rows)
-
-    def prepare(self) -> Sequence[Refusal]:
-        with self.writing():
-            self.finish()
-        return ()
 
 
 def _folders(places: list[str]) -> set[str]:

@@ -6,7 +6,10 @@ import pyarrow as pa
 import pytest
 from pydantic import ValidationError
 
+from faucet_dagster.connectors.protocol import Load, WriteMode
 from faucet_dagster.connectors.registry import config_class
+from faucet_dagster.connectors.writing import spool
+from faucet_dagster.core import overlap
 from faucet_dagster.core.errors import RunError
 from tests.connectors.targets import FILE_SYSTEMS, Target
 
@@ -81,6 +84,31 @@ def test_an_append_follows_a_target_that_was_removed_meanwhile(target):
     target.path.unlink()
     target.sink().publish(load_id)
     assert target.column("v") == ["b"]
+
+
+def test_an_append_keeps_what_another_adds_while_its_own_rows_are_still_coming(target, monkeypatch):
+    monkeypatch.setattr(spool, "BATCH_BYTES", 1)
+    monkeypatch.setattr(overlap.pa, "cpu_count", lambda: 1)
+    target.load("replace", {"v": ["old"]})
+    first, second = pa.record_batch({"v": ["first"]}), pa.record_batch({"v": ["second"]})
+    with target.sink().stage(Load("slow", first.schema, WriteMode.APPEND)) as staging:
+        staging.write(first)
+        assert any(name.endswith(".slow.draft") for name in target.leftovers())
+        target.load("append", {"v": ["between"], "w": ["new"]})
+        staging.write(second)
+        staging.prepare()
+    target.sink().publish("slow")
+    assert (target.column("v"), target.column("w")) == (
+        ["old", "between", "first", "second"],
+        [None, "new", None, None],
+    )
+
+
+def test_a_small_append_that_is_given_up_does_not_copy_the_file(target):
+    target.load("replace", rows := pa.record_batch({"v": ["a"]}))
+    with target.sink().stage(Load("stopped", rows.schema, WriteMode.APPEND)) as staging:
+        staging.write(rows)
+    assert target.leftovers() == [f".{target.path.name}.stopped.spool"]
 
 
 def test_a_file_of_no_bytes_is_appended_to(target):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from faucet_dagster.connectors.systems.parquet.row_groups import parquet_writer, row_groups
 from faucet_dagster.connectors.writing.fitting import MisfitError, fitted, retyped
@@ -23,20 +23,18 @@ class ParquetFormat:
     def writer(
         self, file: pa.NativeFile, schema: pa.Schema, target: AnyPath, old: AnyPath | None
     ) -> Iterator[WriteRows]:
-        old_columns = None
-        if old:
-            with reading(old, target) as old_file:
-                old_columns = old_file.schema_arrow
-        stored = columns_for(schema, old_columns, target)
-        with row_groups(file, stored) as write:
-            for rows in _old_rows(old, target) if old else ():
-                write(fitter(rows.schema, stored, target)(rows))
-            fit = fitter(schema, stored, target)
-            yield lambda rows: write(fit(rows))
+        # The old file is opened once, so that its columns and its rows are of one version.
+        with reading(old, target) if old else nullcontext() as old_file:
+            stored = columns_for(schema, old_file.schema_arrow if old_file else None, target)
+            with row_groups(file, stored) as write:
+                for rows in _old_rows(old_file, target) if old_file else ():
+                    write(fitter(rows.schema, stored, target)(rows))
+                fit = fitter(schema, stored, target)
+                yield lambda rows: write(fit(rows))
 
 
 def columns_for(schema: pa.Schema, old: pa.Schema | None, target: AnyPath) -> pa.Schema:
-    """Those that Parquet can store, with room for rows of both."""
+    """The columns as Parquet can store them, with room for the old file's rows too."""
     stored = pa.schema(_storable(column, target) for column in schema)
     if old is None:
         return stored
@@ -85,21 +83,30 @@ def fitter(schema: pa.Schema, stored: pa.Schema, target: AnyPath) -> Callable[[p
     return fit
 
 
-def _old_rows(old: AnyPath, target: AnyPath) -> Iterator[pa.RecordBatch]:
-    with reading(old, target) as file:
+@contextmanager
+def reading(old: AnyPath, target: AnyPath) -> Iterator[pq.ParquetFile]:
+    """Opens a file that is appended to."""
+    with old.open("rb") as stored:
+        with _reporting_damage(target):
+            file = pq.ParquetFile(stored, pre_buffer=False, buffer_size=64 << 10)
+        with file:
+            # Arrow reads an INT96 that is out of its range as another instant, with no error.
+            if any(column.physical_type == "INT96" for column in file.schema):
+                raise cannot_append(target, "it has INT96 timestamps, which cannot be written again unchanged")
+            yield file
+
+
+def _old_rows(file: pq.ParquetFile, target: AnyPath) -> Iterator[pa.RecordBatch]:
+    with _reporting_damage(target):
         # One row group at a time: a batch of nested or dictionary columns cannot span two.
         for group in range(file.num_row_groups):
             yield from file.iter_batches(_OLD_BATCH_ROWS, row_groups=[group], use_threads=False)
 
 
 @contextmanager
-def reading(old: AnyPath, target: AnyPath) -> Iterator[pq.ParquetFile]:
+def _reporting_damage(target: AnyPath) -> Iterator[None]:
     try:
-        with old.open("rb") as stored, pq.ParquetFile(stored, pre_buffer=False, buffer_size=64 << 10) as file:
-            # Arrow reads an INT96 that is out of its range as another instant, with no error.
-            if any(column.physical_type == "INT96" for column in file.schema):
-                raise cannot_append(target, "it has INT96 timestamps, which cannot be written again unchanged")
-            yield file
+        yield
     except (pa.ArrowException, OSError) as error:
         if isinstance(error, OSError) and error.errno is not None:
             raise
