@@ -26,7 +26,7 @@ answer = query_ledger(Estate.around("."), "select count(*) from runs")
 TOPICS = {
     "Pipelines": ("blocks", "core", "project.loading.files", "project.pipeline", "project.runs.running", "engine"),
     "Dagster": ("assets",),
-    "Drafts, plans and contracts": ("adoption", "project.contracts"),
+    "Drafts, plans and contracts": ("adoption", "project.contracts", "project.graph.dbt", "project.schema"),
     "The ledger, lineage and impact": ("project", "impact", "monitors", "report"),
     "Policy": ("policy",),
     "Erasure and retention": ("erasure",),

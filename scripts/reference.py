@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from faucet_dagster.project.schema.files import as_text, pipeline_schema, project_schema
+from faucet_dagster.project.schema.files import as_text, json_schema
 from scripts.blocks_stub import stub
 from scripts.command_reference import commands_page
 from scripts.file_reference import pipeline_page, project_page
@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 
 def generated():
     """Each file's text, by its path from the repository's root."""
-    pipeline, project = pipeline_schema(), project_schema()
+    pipeline, project = json_schema("pipeline"), json_schema("project")
     return {
         "faucet_dagster/project/schema/pipeline.json": as_text(pipeline),
         "faucet_dagster/project/schema/project.json": as_text(project),

@@ -1,1 +1,1 @@
-"""From a first look at a source to production: `init`, `plan` and `doctor`."""
+"""What gets a project going and keeps it so: `init`, `validate`, `plan` and `doctor`."""

@@ -29,7 +29,7 @@ from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.project.loading.asset_functions import define_around
 from faucet_dagster.project.loading.python import folder_for
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.settings.typed import Origin
+from faucet_dagster.project.settings.typed import CallSite
 
 if TYPE_CHECKING:
     from faucet_dagster import blocks
@@ -74,8 +74,8 @@ def governed(
     of the function's own kind. The blocks are a pipeline's, and what is left out is inherited from the `faucet.yaml`
     at or above `folder`. `partition_column` tells a row's partition, which a table needs. The rest is as for `@asset`.
     """
-    origin = Origin.of_call()
-    where = f"{origin.path}:{origin.line}"
+    site = CallSite.of_call()
+    where = f"{site.path}:{site.line}"
     if sink is not None and io_manager_key is not None:
         raise ConfigError(f"{where}: with a sink, no IO manager is used. Remove sink, or remove io_manager_key.")
     if partition_column is not None and partitions_def is None:
@@ -94,7 +94,7 @@ def governed(
         own = AssetKey(named.split("/")) if isinstance(named, str) else AssetKey.from_coercible(named)
         asset = _given(key=own.path, group=group_name, owners=owners, kinds=kinds, partitions=partitions)
         written = ends | guardrails | {"asset": asset}
-        (node,) = place([define_around(own.to_python_identifier(), written, folder_for(folder, origin))])
+        (node,) = place([define_around(own.to_python_identifier(), written, folder_for(folder, site))])
         pipeline = node.pipeline
         shared = _given(automation_condition=automation_condition, tags=tags)
         # The settings' revision alone would say that the asset is unchanged after an edit of the function.

@@ -63,7 +63,7 @@ def _options(settings: list[str]) -> dict[str, Any]:
     for setting in settings:
         key, sign, value = setting.partition("=")
         block, dot, inner = key.partition(".")
-        if not (key and sign) or (block in options and isinstance(options[block], dict) != bool(dot)):
+        if not (block.isidentifier() and sign) or (block in options and isinstance(options[block], dict) != bool(dot)):
             raise ConfigError("--set takes KEY=VALUE, as in --set sheet=Orders or --set auth.type=bearer.")
         if dot:
             options.setdefault(block, {})[inner] = value

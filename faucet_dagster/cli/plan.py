@@ -40,14 +40,14 @@ def plan(
     if markdown is not None and as_json:
         raise ConfigError("give only one of --markdown, --text and --json.")
     from faucet_dagster.adoption.plan.planning import plan_pipeline
-    from faucet_dagster.adoption.plan.showing import as_markdown, as_text
+    from faucet_dagster.adoption.plan.showing import format_plan
 
     pipelines = pick(file, tables)
-    show = as_text if markdown is False or (markdown is None and sys.stdout.isatty()) else as_markdown
+    as_markdown = not sys.stdout.isatty() if markdown is None else markdown
 
     def work(pipeline: "Pipeline") -> Done:
         made = plan_pipeline(pipeline, against=against, partition=partition, limit=limit)
-        shown = printable(show(made)) + "\n" * (pipeline is not pipelines[-1])
+        shown = printable(format_plan(made, markdown=as_markdown)) + "\n" * (pipeline is not pipelines[-1])
         exit_code = EXIT_STOPPED if made.breaking or (strict and made.gaps) else 0
         return Done(made.to_dict(), lambda: print(shown), exit_code=exit_code)
 

@@ -18,6 +18,6 @@ class File(StrEnum):
 @commands.command(epilog=examples("schema pipeline > pipeline.schema.json", "schema project > faucet.schema.json"))
 def schema(file: Annotated[File, typer.Argument(help="A pipeline file, or a project's faucet.yaml.")]) -> None:
     """Print a file's JSON Schema, by which an editor completes and checks it."""
-    from faucet_dagster.project.schema.files import as_text, pipeline_schema, project_schema
+    from faucet_dagster.project.schema.files import as_text, json_schema
 
-    print(as_text(pipeline_schema() if file is File.PIPELINE else project_schema()), end="")
+    print(as_text(json_schema(file.value)), end="")

@@ -7,7 +7,6 @@ import typer
 
 from faucet_dagster.cli.picking import Tables
 from faucet_dagster.cli.streams import EXIT_WRONG_CALL, JsonFlag, complain, examples, print_json
-from faucet_dagster.core.errors import FaucetError
 
 commands = typer.Typer()
 
@@ -25,27 +24,19 @@ def validate(
     as_json: JsonFlag = False,
 ) -> None:
     """Check pipeline files, in every environment. It needs no connection and no secret."""
-    from faucet_dagster.policy.validation import validate_policy
-    from faucet_dagster.project.loading.validating import files_to_validate, validate_file
+    from faucet_dagster.adoption.validation import validate_files
 
-    errors: dict[Path, str | None] = dict.fromkeys(files_to_validate(files or ()))
-    for file in errors:
-        try:
-            for warning in validate_file(file, tables or (), strict=strict):
-                complain("warning", warning)
-            for warning in validate_policy(file, require_ownership=require_ownership, strict=strict):
-                complain("warning", warning)
-        except FaucetError as error:
-            if error.message not in errors.values():  # A fault in faucet.yaml is every file's.
-                complain("error", error.message)
-            errors[file] = error.message
-        else:
-            if not as_json:
-                print(f"{file}: valid")
-    is_valid = not any(errors.values())
+    results = validate_files(*files or (), tables=tables or (), strict=strict, require_ownership=require_ownership)
+    errors: set[str] = set()
+    for result in results:
+        for warning in result.warnings:
+            complain("warning", warning)
+        if result.error and result.error not in errors:  # A fault in faucet.yaml is every file's.
+            errors.add(result.error)
+            complain("error", result.error)
+        if not (result.error or as_json):
+            print(f"{result.file}: valid")
     if as_json:
-        print_json(
-            {"valid": is_valid, "files": [{"file": str(file), "error": error} for file, error in errors.items()]}
-        )
-    if not is_valid:
+        print_json({"valid": not errors, "files": [{"file": str(each.file), "error": each.error} for each in results]})
+    if errors:
         raise typer.Exit(EXIT_WRONG_CALL)

@@ -27,7 +27,7 @@ class _ConnectorBlock(Block):
     @classmethod
     def _must_be_known(cls, system: str) -> str:
         if not is_known(system, cls.role):
-            raise refusal(f"there is no {cls.role} of type '{system}'. {nearest(system, system_names(cls.role))}")
+            raise refusal(f"there is no such {cls.role}. {nearest(system, system_names(cls.role))}")
         try:
             config_class(system, cls.role)
         except ConfigError as error:

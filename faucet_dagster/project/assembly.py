@@ -41,7 +41,7 @@ class Assembly:
 
 
 def assemble(file: YamlFile, environment: Environment) -> Iterator[Assembly]:
-    """One for each table, or just one."""
+    """The assembled settings of a file's pipeline, or of each of its tables."""
     if not isinstance(file.data, dict):
         raise ConfigError(file.describe((), "a pipeline file starts with pipeline:, and under it source: and sink:."))
     root = Setting.of(file)

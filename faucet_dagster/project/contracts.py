@@ -1,4 +1,4 @@
-"""A pipeline's contract in the open standard: what its ODCS file asks for in vain, and its export."""
+"""A pipeline's contract in the open standard: what of its ODCS file is not enforced, and its export."""
 
 from faucet_dagster.connectors.protocol import WriteMode
 from faucet_dagster.core.errors import ConfigError
@@ -8,7 +8,7 @@ from faucet_dagster.project.settings.secrets import texts_in
 
 
 def unenforced_terms(pipeline: Pipeline) -> tuple[Unenforced, ...]:
-    """All that the pipeline's ODCS file asks for and no run does, in the file's order. None if it has no such file."""
+    """All that the pipeline's ODCS file asks for and no run does, in the file's order. Empty with no such file."""
     return pipeline.assembly.unenforced
 
 

@@ -51,7 +51,7 @@ class Estate:
 
     @property
     def config(self) -> ProjectFile:
-        """As written, with its references unresolved."""
+        """`faucet.yaml` as written, with its references unresolved."""
         return self.environment.project.config
 
     @cached_property
@@ -64,7 +64,7 @@ class Estate:
         return Ledger(self.home, name, lambda: self.resolved(LedgerConfig, *at), self.folder, self.keeps_cache)
 
     def graph(self) -> ColumnGraph:
-        """As the evidence stands now."""
+        """The column graph, as the evidence stands now."""
         from faucet_dagster.lineage.graph.archive import current_graph
 
         return current_graph(self.ledger, self.declared)
@@ -89,10 +89,14 @@ class Estate:
         written = self.environment.project.root.entries["datasets"].entries[name].entries["at"]
         return Location.of(written, self.environment, self.folder)
 
+    def secrets(self) -> Secrets:
+        """Resolves the references in `faucet.yaml`."""
+        return Secrets(lambda _: self.folder)
+
     def resolved(self, model: type[_Model], *at: str) -> _Model:
         """The block at that place in `faucet.yaml`, with its secrets in it."""
         root = self.environment.project.root
-        written, secrets = root.get(*at) if root else None, Secrets(lambda _: self.folder)
+        written, secrets = root.get(*at) if root else None, self.secrets()
         try:
             data = secrets.resolve(written.data if written else {}, at=at)
         except ConfigError as error:

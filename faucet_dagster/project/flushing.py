@@ -16,7 +16,7 @@ _UNANSWERED = "it does not answer"
 
 
 def flush_if_due(estate: Estate) -> str | None:
-    """Counts a run. Gives a warning, if there is one."""
+    """Counts a run, and flushes after every `FLUSH_EVERY`. Gives a warning, if there is one."""
     try:
         is_due = estate.ledger.spool.count_run() % FLUSH_EVERY == 0
     except Exception as error:
@@ -25,7 +25,7 @@ def flush_if_due(estate: Estate) -> str | None:
 
 
 def flush_after_load(estate: Estate, *, wait_secs: float = 0) -> str | None:
-    """Gives a warning, if there is one.
+    """Moves the spool into the ledger. Gives a warning, if there is one.
 
     A local ledger cannot hang, and is flushed here unless it is locked. Any other is flushed by a process of its own,
     which is waited for only if the one before it got through.

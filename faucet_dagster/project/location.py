@@ -23,7 +23,7 @@ class Location:
 
     @classmethod
     def of(cls, written: Setting, environment: Environment, folder: Path) -> "Location":
-        """It opens nothing, and needs no secret."""
+        """Checks what is `written`, with no connection and no secret."""
         if named := written.get("connection"):
             written = connected(written, environment.connection(named))
         block = _block(written, folder, leave_unset=True)
@@ -33,7 +33,7 @@ class Location:
         return cls(datasets[0], block.type, written, folder)
 
     def config(self) -> SourceConfig:
-        """With its secrets in it."""
+        """Its connector's config, with its secrets in it."""
         return _block(self.written, self.folder, leave_unset=False).config
 
 

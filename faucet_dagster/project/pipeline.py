@@ -98,7 +98,7 @@ class Pipeline:
 
     @property
     def asset_key(self) -> list[str]:
-        """Of its target, in Dagster."""
+        """The key of its target's asset in Dagster."""
         return list(map(str, self.asset.key)) or [re.sub(r"[^A-Za-z0-9_.-]", "_", self.name)]
 
     @property
@@ -118,7 +118,7 @@ class Pipeline:
         return _digest([written.get(block) for block in _RULES])
 
     def folder_of(self, at: Place) -> Path:
-        """Of the file that holds a place in the `pipeline` block."""
+        """The folder of the file in which a place of the `pipeline` block was written."""
         return self.assembly.document.folder_of(("pipeline", *at))
 
     def describe(self, at: Place, message: str) -> str:
@@ -126,7 +126,7 @@ class Pipeline:
         return self.assembly.describe(at, message)
 
     def explain(self, error: FaucetError) -> str:
-        """The engine's errors are placed from inside the `pipeline` block."""
+        """An engine's error as a message with file and line. Its place starts inside the `pipeline` block."""
         if error.at:
             return self.describe(("pipeline", *error.at), error.message)
         file = self.assembly.file
@@ -136,7 +136,7 @@ class Pipeline:
         return Secrets(self.folder_of)
 
     def resolved(self, secrets: Secrets, *, needed: Collection[str] | None = None) -> PipelineConfig:
-        """Outside the blocks that are `needed` (with none given, all are), a reference may stay unresolved."""
+        """Its config with secrets and partition filled in. A secret may be unset outside the `needed` blocks."""
         if self.assembly.document.is_literal:
             return self.config
         written = self.written
@@ -161,9 +161,9 @@ class Pipeline:
         return Ends(self.given or source.source(folder), sink, dlq[0] if dlq else None)
 
     def anchored(self, role: str, config: _End) -> tuple[_End, Path]:
-        """A connector is given one folder, and its `path` and the files in its `query` may start at two.
+        """An end's config, and the folder at which its paths start.
 
-        The path of all partitions together is a glob.
+        A `path` that was written in another folder than the `query` is made absolute. That of all partitions is a glob.
         """
         path = getattr(config, "path", None)
         if not path:

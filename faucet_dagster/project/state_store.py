@@ -7,7 +7,7 @@ from faucet_dagster.project.estate import Estate
 
 
 def store_of(estate: Estate, pipeline: str, partition: str | None = None) -> Store:
-    """It opens nothing, and needs no secret yet."""
+    """A pipeline's store, unopened, so that it needs no secret yet."""
     backend = None
     if shared := shared_state(estate):
         from faucet_dagster.engine.state.postgres import PostgresBackend

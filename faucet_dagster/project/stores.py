@@ -44,7 +44,7 @@ class DataStore:
 
 
 def stores_of(estate: Estate, pipelines: Sequence[Pipeline] | None = None) -> list[DataStore]:
-    """It opens nothing. A dataset that is declared with no `at`, and that no pipeline writes, is not among them."""
+    """Every target, DLQ and dataset with an `at`, unopened. `pipelines` are by default all of the project's."""
     stores: dict[Dataset, DataStore] = {}
     for pipeline in find_pipelines(estate.folder) if pipelines is None else pipelines:
         for role, sink in pipeline.ends().sinks.items():

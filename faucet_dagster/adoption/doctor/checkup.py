@@ -8,14 +8,12 @@ from pathlib import Path
 from faucet_dagster.adoption.doctor.connections import ROLES, connection_probes
 from faucet_dagster.adoption.doctor.extras import extras_of, how_to_install, is_installed
 from faucet_dagster.adoption.doctor.findings import PROJECT, Checkup, Finding, Level
+from faucet_dagster.adoption.doctor.home_and_ledger import try_home, try_ledger
 from faucet_dagster.adoption.doctor.keys import other_erasure_key, project_keys, secret_findings, unresolved
 from faucet_dagster.adoption.doctor.probing import Probe, run_probes
-from faucet_dagster.adoption.doctor.records import try_home, try_ledger
 from faucet_dagster.core.errors import ConfigError, FaucetError
-from faucet_dagster.core.home import PROJECT_FILE, find_project_file
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.loading.arguments import file_called
-from faucet_dagster.project.loading.discovery import pipeline_files
+from faucet_dagster.project.loading.arguments import files_meant, paths_called
 from faucet_dagster.project.loading.files import load_pipelines, refuse_shared_names
 from faucet_dagster.project.pipeline import Pipeline
 
@@ -28,7 +26,7 @@ def diagnose(*paths: str | os.PathLike[str], timeout_secs: float = TIMEOUT_SECS)
     A path is a pipeline file, or a folder or `faucet.yaml` for all below it. With none, it is the project around the
     working folder. `timeout_secs` is how long each answer is waited for. It changes nothing.
     """
-    given = [file_called(Path(path)) for path in paths] or [Path(os.path.relpath(find_project_file(Path()) or "."))]
+    given = paths_called(paths)
     pipelines, findings = _load(given)
     estates = {pipeline.estate.home: pipeline.estate for pipeline in pipelines} or _bare_estate(given[0], findings)
     probes: list[Probe] = []
@@ -37,8 +35,8 @@ def diagnose(*paths: str | os.PathLike[str], timeout_secs: float = TIMEOUT_SECS)
         probes += _project_probes(estate)
     for pipeline in pipelines:
         try:
-            found, blocked = _at_hand(pipeline)
-            findings += found
+            offline, blocked = _offline_findings(pipeline)
+            findings += offline
             probes += connection_probes(pipeline, blocked, pipelines)
         except FaucetError as error:
             findings.append(Finding(Level.ERROR, pipeline.name, "file", error.message))
@@ -69,9 +67,7 @@ def _load(paths: Sequence[Path]) -> tuple[list[Pipeline], list[Finding]]:
 def _files(path: Path) -> list[Path]:
     if not path.exists():
         raise ConfigError(f"there is no {path}. Name a pipeline file or a folder, or nothing for this project.")
-    if path.name == PROJECT_FILE:
-        return pipeline_files(path.parent)
-    return pipeline_files(path) if path.is_dir() else [path]
+    return files_meant(path)
 
 
 def _bare_estate(path: Path, findings: list[Finding]) -> dict[Path, Estate]:
@@ -95,7 +91,7 @@ def _project_probes(estate: Estate) -> Iterator[Probe]:
         yield Probe(PROJECT, "key", "the list of erased people", None, partial(other_erasure_key, estate))
 
 
-def _at_hand(pipeline: Pipeline) -> tuple[list[Finding], set[str]]:
+def _offline_findings(pipeline: Pipeline) -> tuple[list[Finding], set[str]]:
     """What can be told with no connection, and the blocks that cannot be tried because of it."""
     lacking = unresolved(pipeline)
     findings, blocked = list(secret_findings(pipeline, lacking)), {str(at[0]) for at in lacking}

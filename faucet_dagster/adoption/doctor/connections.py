@@ -37,11 +37,11 @@ def connection_probes(pipeline: Pipeline, blocked: Collection[str], others: Sequ
     probe = partial(Probe, pipeline.name, hide=secrets.hide)
     if "source" not in blocked:
         server = _server(ends.source.datasets[0]) if ends.source.datasets else None
-        yield probe("source", _named(pipeline, "source"), server, partial(_try_source, pipeline, config, others))
+        yield probe("source", _label(pipeline, "source"), server, partial(_try_source, pipeline, config, others))
     for role in ROLES[1:]:
         if (sink := ends.sinks.get(role)) and role not in blocked:
             ask = partial(_try_sink, pipeline, config, role, sink)
-            yield probe(role, _named(pipeline, role), _server(sink.dataset), ask)
+            yield probe(role, _label(pipeline, role), _server(sink.dataset), ask)
     if not (pipeline.store.is_shared and "state" in blocked):
         server = "the shared state" if pipeline.store.is_shared else _server(ends.sink.dataset)
         yield probe("state", "the state", server, partial(_try_state, pipeline, ends.sink, blocked))
@@ -51,44 +51,44 @@ def _server(dataset: Dataset) -> str | None:
     return None if dataset.namespace in ("file", "python") else dataset.namespace
 
 
-def _named(pipeline: Pipeline, role: Role) -> str:
-    """As it is written, with no secret in it."""
+def _label(pipeline: Pipeline, role: Role) -> str:
+    """Names an end as it is written, with no secret in it."""
     block = getattr(pipeline.config, role)
     return str(block.type if block.place == block.type else f"{block.place} ({block.type})")
 
 
 def _try_source(pipeline: Pipeline, config: PipelineConfig, others: Sequence[Pipeline]) -> list[Finding]:
-    found = partial(Finding, subject=pipeline.name, topic="source")
-    named = _named(pipeline, "source")
+    finding = partial(Finding, subject=pipeline.name, topic="source")
+    label = _label(pipeline, "source")
     can_be_a_glob = hasattr(config.source.config, "suffixes") and not is_web(getattr(config.source.config, "path", ""))
     if pipeline.is_many and not can_be_a_glob:  # Files are tried all together.
         if not (partitions := pipeline.partitions(under_way=True)):
-            return [found(Level.WARNING, message=f"{named} was not tried. Try again when a partition has begun.")]
+            return [finding(Level.WARNING, message=f"{label} was not tried. Try again when a partition has begun.")]
         config = partitions[-1].resolved(pipeline.secrets(), needed=())
     options, folder = pipeline.anchored("source", config.source.config)
     if call := getattr(options, "call", None):
         with imported(call, folder):
-            return [found(Level.OK, message=f"{call} can be imported, and was not called")]
+            return [finding(Level.OK, message=f"{call} can be imported, and was not called")]
     is_api = config.source.type == "rest"
     source = (options.model_copy(update=_ONE_PAGE) if is_api else options).source(folder)
     try:
         if _has_no_catalog(source):
-            raise RunError(f"cannot read {named}: its catalog has no tables. Check it.", retryable=True)
+            raise RunError(f"cannot read {label}: its catalog has no tables. Check it.", retryable=True)
         with source.open() as reader:
             if is_api or (reader.schema is None and hasattr(source, "files")):
                 next(reader.batches("doctor"), None)
     except RunError as error:
         writers = (other for other in others if source.reads(other.ends().sink.dataset))
         if error.retryable and not isinstance(error, PassingError) and (writer := next(writers, None)):
-            return [found(Level.WARNING, message=f"{named} is not there yet. Run {writer.name} first.")]
+            return [finding(Level.WARNING, message=f"{label} is not there yet. Run {writer.name} first.")]
         raise
-    return [found(Level.OK, message=f"{named} can be read")]
+    return [finding(Level.OK, message=f"{label} can be read")]
 
 
 def _try_sink(pipeline: Pipeline, config: PipelineConfig, role: Role, sink: Sink) -> list[Finding]:
     options, folder = pipeline.anchored(role, getattr(config, role).config)
     if getattr(config, role).type == "dlt":
-        message = f"{_named(pipeline, role)} was not tried, as dlt writes on connecting. A run will try it."
+        message = f"{_label(pipeline, role)} was not tried, as dlt writes on connecting. A run will try it."
         return [Finding(Level.WARNING, pipeline.name, role, message)]
     path = getattr(options, "path", None)
     is_local = path is not None and not is_url(path)
@@ -97,7 +97,7 @@ def _try_sink(pipeline: Pipeline, config: PipelineConfig, role: Role, sink: Sink
     if not _has_no_catalog(sink):
         sink.note(pipeline.store.owner)
     outcome = "can be written" if is_local else "answers"
-    return [Finding(Level.OK, pipeline.name, role, f"{_named(pipeline, role)} {outcome}")]
+    return [Finding(Level.OK, pipeline.name, role, f"{_label(pipeline, role)} {outcome}")]
 
 
 def _try_state(pipeline: Pipeline, sink: Sink, blocked: Collection[str]) -> list[Finding]:
@@ -111,7 +111,7 @@ def _try_state(pipeline: Pipeline, sink: Sink, blocked: Collection[str]) -> list
 
 
 def _answers(sink: Sink, owner: str) -> bool:
-    """Why not is the sink's own finding."""
+    """If it does not, the sink's own probe says why."""
     with suppress(FaucetError):
         if not _has_no_catalog(sink):
             sink.note(owner)

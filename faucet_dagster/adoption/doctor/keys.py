@@ -12,7 +12,7 @@ from faucet_dagster.engine.state_changes import key_fingerprint
 from faucet_dagster.guardrails.masking.actions import fingerprint
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.settings.secrets import Secrets, texts_in
+from faucet_dagster.project.settings.secrets import texts_in
 from faucet_dagster.project.settings.variables import env_file, variables_in
 from faucet_dagster.project.suppression.erased_list import list_for_a_load, refuse_other_key
 
@@ -83,7 +83,7 @@ def project_keys(estate: Estate) -> Iterator[Finding]:
         if written is None:
             continue
         try:
-            key = Secrets(lambda _: estate.folder).resolve(written)
+            key = estate.secrets().resolve(written)
         except ConfigError as error:
             yield Finding(Level.ERROR, PROJECT, "key", f"{block}.key: {error.message}")
         else:
@@ -91,7 +91,7 @@ def project_keys(estate: Estate) -> Iterator[Finding]:
 
 
 def other_erasure_key(estate: Estate) -> list[Finding]:
-    key = Secrets(lambda _: estate.folder).resolve(estate.config.erasure.key, leave_unset=True)
+    key = estate.secrets().resolve(estate.config.erasure.key, leave_unset=True)
     if key and "${" not in key:
         people = list_for_a_load(estate, dry_run=True).people.values()
         refuse_other_key(estate, fingerprint(key), (person.key_fingerprint for person in people))

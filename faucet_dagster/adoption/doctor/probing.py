@@ -29,7 +29,7 @@ class Probe:
 
 
 def run_probes(probes: Sequence[Probe], timeout_secs: float) -> tuple[list[Finding], bool]:
-    """With whether a thread still waits for its answer."""
+    """Their findings, and whether a thread still waits for its answer."""
     unanswered: list[Probe] = []
     groups: dict[str | None, list[Probe]] = defaultdict(list)
     for probe in probes:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from itertools import count
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -27,7 +28,7 @@ def is_opaque(text: str) -> bool:
 
 
 def holds_secret(url: str) -> bool:
-    """In doubt it does."""
+    """Whether a URL may hold a password, a token or a personal value. In doubt it does."""
     try:
         parts = urlsplit(SECRET_REFERENCE.sub("", url))
     except ValueError:
@@ -38,7 +39,7 @@ def holds_secret(url: str) -> bool:
     if secret or parts.fragment or (is_http and any(map(is_opaque, parts.path.split("/")))):
         return True
     pairs = parse_qsl(parts.query, keep_blank_values=True)
-    return any(is_opaque(name) or (value and _is_secret(name, value)) for name, value in pairs)
+    return any(is_opaque(name) or (_is_secret(name, value) if value else not _is_plain(name)) for name, value in pairs)
 
 
 def without_secrets(config: Mapping[str, Any], name: str) -> tuple[dict[str, Any], dict[str, str]]:
@@ -48,12 +49,16 @@ def without_secrets(config: Mapping[str, Any], name: str) -> tuple[dict[str, Any
     def visit(value: Any, at: Place) -> Any:
         if isinstance(value, Mapping):
             return {key: visit(each, (*at, key)) for key, each in value.items()}
+        if isinstance(value, list):
+            return [visit(each, at) for each in value]
         if not (isinstance(value, str) and _must_be_hidden(value, at)):
             return value
         variable = min((key for key, held in os.environ.items() if held == value and key.isupper()), default="")
         if not variable:
             option = "url" if at == ("path",) else at[-1]
-            variable = re.sub(r"^(?=[0-9])|\W", "_", f"{name}_{option}".upper(), flags=re.ASCII)
+            stem = re.sub(r"^(?=[0-9])|\W", "_", f"{name}_{option}".upper(), flags=re.ASCII)
+            numbered = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
+            variable = next(free for free in numbered if variables.get(free, value) == value)
             variables[variable] = value
         return f"${{env:{variable}}}"
 

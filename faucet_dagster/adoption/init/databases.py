@@ -4,7 +4,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from faucet_dagster.adoption.init.origin import Origin, as_name
+from faucet_dagster.adoption.init.source_spec import SourceSpec, as_name
 from faucet_dagster.connectors.tables.names import BOOKKEEPING, split
 from faucet_dagster.core.errors import ConfigError, suggestion
 from faucet_dagster.core.names import quoted
@@ -14,7 +14,7 @@ _MOST_LISTED = 100
 _TABLES = "select table_schema, table_name, table_schema = {own} from information_schema.tables where {mine}"
 
 
-def table_origin(database: Origin, table: str | None) -> Origin:
+def table_source(database: SourceSpec, table: str | None) -> SourceSpec:
     if "query" in database.config:
         return database
     if table is not None:
@@ -27,16 +27,16 @@ def table_origin(database: Origin, table: str | None) -> Origin:
     raise ConfigError(f"this is a database. Name one of its tables with --table:\n{listed}")
 
 
-def refuse_unknown_table(origin: Origin) -> None:
+def refuse_unknown_table(spec: SourceSpec) -> None:
     """For a table that could not be read."""
-    table, tables = origin.config.get("table"), tables_of(origin)
+    table, tables = spec.config.get("table"), tables_of(spec)
     if table and split(table)[1].lower() not in (split(each)[1].lower() for each in tables):
         cure = suggestion(table, tables) or "Leave out --table to list them."
         raise ConfigError(f"the database has no table '{table}'. {cure}")
 
 
-def tables_of(database: Origin) -> list[str]:
-    """Views too, each as `table:` takes it."""
+def tables_of(database: SourceSpec) -> list[str]:
+    """Its tables and views, each as `table:` takes it."""
     found = {"postgres": _postgres, "mysql": _mysql, "duckdb": _duckdb, "sqlite": _sqlite}[database.type](database)
     return sorted(
         ".".join(quoted(part) if {".", '"'} & set(part) else part for part in ([name] if is_own else [schema, name]))
@@ -45,7 +45,7 @@ def tables_of(database: Origin) -> list[str]:
     )
 
 
-def _postgres(database: Origin) -> list[tuple[str, str, bool]]:
+def _postgres(database: SourceSpec) -> list[tuple[str, str, bool]]:
     from faucet_dagster.connectors.systems.postgres.address import Address
     from faucet_dagster.connectors.systems.postgres.connection import Connection
 
@@ -55,7 +55,7 @@ def _postgres(database: Origin) -> list[tuple[str, str, bool]]:
         return connection.run(_TABLES.format(own="current_schema()", mine=mine))
 
 
-def _mysql(database: Origin) -> list[tuple[str, str, bool]]:
+def _mysql(database: SourceSpec) -> list[tuple[str, str, bool]]:
     from faucet_dagster.connectors.systems.mysql.address import Address
     from faucet_dagster.connectors.systems.mysql.connection import Connection
 
@@ -66,7 +66,7 @@ def _mysql(database: Origin) -> list[tuple[str, str, bool]]:
         return connection.run(_TABLES.format(own="database()", mine=mine))
 
 
-def _duckdb(database: Origin) -> list[tuple[str, str, bool]]:
+def _duckdb(database: SourceSpec) -> list[tuple[str, str, bool]]:
     from faucet_dagster.connectors.systems.duckdb.database import reading, withholding
 
     path = Path(database.config["path"]).expanduser()
@@ -74,7 +74,7 @@ def _duckdb(database: Origin) -> list[tuple[str, str, bool]]:
         return connection.execute(_TABLES.format(own="'main'", mine="table_catalog = current_database()")).fetchall()
 
 
-def _sqlite(database: Origin) -> list[tuple[str, str, bool]]:
+def _sqlite(database: SourceSpec) -> list[tuple[str, str, bool]]:
     from faucet_dagster.connectors.systems.sqlite.database import connected, withholding
 
     path = Path(database.config["path"]).expanduser()
@@ -83,6 +83,6 @@ def _sqlite(database: Origin) -> list[tuple[str, str, bool]]:
         return connection.execute(query).fetchall()
 
 
-def _url(database: Origin) -> str:
+def _url(database: SourceSpec) -> str:
     database.with_options(table="any").parsed()  # This refuses one that is malformed, and does not quote it.
     return str(database.config["url"])

@@ -2,15 +2,14 @@
 
 import json
 import os
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from faucet_dagster.adoption.init.origin import as_name
 from faucet_dagster.adoption.init.project import NewProject
-from faucet_dagster.adoption.init.spelling import flow
+from faucet_dagster.adoption.init.source_spec import as_name
 from faucet_dagster.adoption.init.writing import create, template, text_of
+from faucet_dagster.adoption.init.yaml_text import flow
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.core.home import PROJECT_FILE
 from faucet_dagster.project.estate import Estate
@@ -24,7 +23,10 @@ _ONE_PROCESS = """
 
 
 def create_dbt_project(estate: Estate, folder: str | os.PathLike[str]) -> NewProject:
-    """Around a dbt project that is in `folder` already, it writes only the assets."""
+    """Write a dbt project on the pipelines' tables into `folder`, and its guarded Dagster assets.
+
+    For a dbt project that is there already, it writes only the assets.
+    """
     if estate.environment.project.root is None:
         raise ConfigError(f"there is no {PROJECT_FILE} in {estate.folder} or above. Go to the project's folder.")
     root, sources = estate.folder.resolve(), dbt_sources(estate)
@@ -44,9 +46,9 @@ def create_dbt_project(estate: Estate, folder: str | os.PathLike[str]) -> NewPro
 def _dbt_files(folder: Path, name: str, sources: DbtSources, stores: Sequence[DataStore]) -> dict[str, str]:
     name = name if name[0].isalpha() else f"p_{name}"
     tables = [(source["name"], table["name"]) for source in sources.document["sources"] for table in source["tables"]]
-    uses = Counter(table for _, table in tables)
+    are_distinct = len({table.removeprefix("raw_") for _, table in tables}) == len(tables)
     models = {
-        f"stg_{table.removeprefix('raw_') if len(uses) == len(tables) else f'{source}_{table}'}": (source, table)
+        f"stg_{table.removeprefix('raw_') if are_distinct else f'{source}_{table}'}": (source, table)
         for source, table in tables
     }
     counts = (f"select '{model}' as model, count(*) as row_count from {{{{ ref('{model}') }}}}" for model in models)

@@ -13,11 +13,11 @@ import pyarrow as pa
 
 from faucet_dagster.adoption.init.credentials import is_opaque, without_secrets
 from faucet_dagster.adoption.init.layout import KEY_VARIABLE, pipeline_text
-from faucet_dagster.adoption.init.looking import look_at
 from faucet_dagster.adoption.init.masks import Masks, decide_masks
-from faucet_dagster.adoption.init.origin import Origin
 from faucet_dagster.adoption.init.people import is_person
 from faucet_dagster.adoption.init.sample import Sample
+from faucet_dagster.adoption.init.source_spec import SourceSpec
+from faucet_dagster.adoption.init.sources import sample_source
 from faucet_dagster.adoption.init.terms import decide_terms
 from faucet_dagster.adoption.init.warehouse import sink_into
 from faucet_dagster.connectors.storage.url import is_url
@@ -27,6 +27,7 @@ from faucet_dagster.core.errors import ConfigError, RunError, as_faucet_error
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.guardrails.masking.presence import refuse_personal_names
 from faucet_dagster.project.settings.secrets import Secrets
+from faucet_dagster.project.settings.typed import CallSite, as_file
 from faucet_dagster.project.settings.variables import variable
 
 
@@ -45,9 +46,9 @@ class Draft:
     secrets: Mapping[str, str] = field(repr=False)
 
     def unset(self, folder: Path) -> tuple[str, ...]:
-        """The variables that it needs and lacks, once it is saved in that folder."""
-        needed = (*([KEY_VARIABLE] if self.needs_key else []), *self.secrets)
-        return tuple(name for name in needed if not variable(name, folder))
+        """The variables that it needs and that are unset or hold something else, once it is saved in that folder."""
+        key = [KEY_VARIABLE] if self.needs_key and not variable(KEY_VARIABLE, folder) else []
+        return (*key, *(name for name, value in self.secrets.items() if variable(name, folder) != value))
 
 
 def draft_pipeline(
@@ -79,26 +80,33 @@ def draft_for(
     sink: Callable[[str], dict[str, Any]] | None,
 ) -> Draft:
     """`sink` gives that block for the pipeline's name. With none, the target is a file."""
-    typed = {"source": os.fspath(source), "options": dict(options or {})}
+    typed = as_file({"source": source, "options": options or {}}, CallSite.of_call(), folder).data
     secrets = Secrets(lambda _: Path.cwd())
     given = secrets.resolve(typed)
+    spec, sample, masks = _examined(given["source"], table, given["options"], file_type, secrets)
+    address = "url" if "url" in spec.config else "path"
+    written = {**spec.config, address: typed["source"], **typed["options"]}
+    if address == "path":
+        written["path"] = _seen_from(folder, typed["source"])
+    config, variables = without_secrets(written, spec.name)
+    ends = {"source": {"type": spec.type, "config": config}, **_targets(spec, sample, folder, output)}
+    ends |= {"sink": sink(spec.name)} if sink else {}
+    warnings = (*spec.notes, *_warnings(sample))
+    text = pipeline_text(ends, sample, masks, decide_terms(sample, masks, spec.name), warnings)
+    return Draft(spec.name, text, _masked(masks), masks.uses_key, warnings, secrets.resolve(variables))
+
+
+def _examined(
+    source: str, table: str | None, options: Mapping[str, Any], file_type: str | None, secrets: Secrets
+) -> tuple[SourceSpec, Sample, Masks]:
     try:
-        origin, sample = look_at(given["source"], table, given["options"], file_type)
+        spec, sample = sample_source(source, table, options, file_type)
         _refuse_what_cannot_run(sample)
-        masks = decide_masks(sample.columns)
+        return spec, sample, decide_masks(sample.columns)
     except Exception as cause:
         error = as_faucet_error(cause)
-        raise type(error)(_explained(secrets.hide(error.message), given["source"])) from None
-    address = "url" if "url" in origin.config else "path"
-    written = {**origin.config, address: typed["source"], **(options or {})}
-    if address == "path":
-        written["path"] = _seen_from(folder, str(typed["source"]))
-    config, variables = without_secrets(written, origin.name)
-    ends = {"source": {"type": origin.type, "config": config}, **_targets(origin, sample, folder, output)}
-    ends |= {"sink": sink(origin.name)} if sink else {}
-    warnings = (*origin.notes, *_warnings(sample))
-    text = pipeline_text(ends, sample, masks, decide_terms(sample, masks, origin.name), warnings)
-    return Draft(origin.name, text, _masked(masks), masks.uses_key, warnings, variables)
+    # Raised out here, it has no context, whose text may hold a secret or a value.
+    raise type(error)(_explained(secrets.hide(error.message), source))
 
 
 def _refuse_what_cannot_run(sample: Sample) -> None:
@@ -133,10 +141,10 @@ def _relative(path: Path, folder: Path) -> str:
     return Path(os.path.relpath(Path.cwd().resolve() / path, folder.resolve())).as_posix()
 
 
-def _targets(origin: Origin, sample: Sample, folder: Path, output: Path) -> dict[str, Any]:
+def _targets(spec: SourceSpec, sample: Sample, folder: Path, output: Path) -> dict[str, Any]:
     system = "parquet" if _fits_parquet(sample) else "jsonl"
-    names = {"sink": f"{origin.name}.{system}", "dlq": f"{origin.name}_rejected.jsonl"}
-    source = origin.source()
+    names = {"sink": f"{spec.name}.{system}", "dlq": f"{spec.name}_rejected.jsonl"}
+    source = spec.source()
     if any(source.reads(Dataset.of_file((output / name).absolute())) for name in names.values()):
         output /= ".loaded"  # No folder or glob reaches into a hidden one.
     return {

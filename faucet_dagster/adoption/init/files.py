@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any, cast
 
-from faucet_dagster.adoption.init.envelopes import records_path
-from faucet_dagster.adoption.init.origin import Origin, as_name, name_in_url
+from faucet_dagster.adoption.init.json_records import records_path
 from faucet_dagster.adoption.init.sample import Sample
+from faucet_dagster.adoption.init.source_spec import SourceSpec, as_name, name_in_url
 from faucet_dagster.connectors.reading.archives import contents
 from faucet_dagster.connectors.reading.selection import WILDCARD, is_of_format
 from faucet_dagster.connectors.reading.source import FileSource
@@ -29,32 +29,32 @@ _SIGNATURES = {
 _JSON_START = re.compile(rb'\s*(\[\s*)?(\{\s*("(?:[^"\\]|\\.)*"\s*:|\})|\]\s*$)')
 
 
-def file_origin(path: str, options: Mapping[str, Any], system: str | None) -> Origin:
-    """A database file is only told to be one. `system` is the format, if the user has named it."""
-    file = telling_file(path, options, system)
-    origin = Origin(system or _format_of(file), {"path": path, **options}, _name_of(path))
-    if origin.type == "json" and "records_path" not in options:
+def file_source(path: str, options: Mapping[str, Any], system: str | None) -> SourceSpec:
+    """The source for a file, a folder or a glob. `system` is the format, if the user has named it."""
+    file = typical_file(path, options, system)
+    spec = SourceSpec(system or _format_of(file), {"path": path, **options}, _name_of(path))
+    if spec.type == "json" and "records_path" not in options:
         found = records_path(_head(file, options.get("encoding")))
-        return origin.with_options(records_path=found) if found else origin
-    return origin
+        return spec.with_options(records_path=found) if found else spec
+    return spec
 
 
-def noting_unlike_files(origin: Origin, sample: Sample) -> Origin:
+def noting_unlike_files(spec: SourceSpec, sample: Sample) -> SourceSpec:
     """Files of different tables, read as one, leave most columns of most rows empty."""
     is_hollow = 2 * sum(column.filled for column in sample.columns) < sample.rows * len(sample.columns)
-    if is_hollow and (count := len(cast(FileSource, origin.source()).selection.files())) > 1:
-        return origin.with_options(
+    if is_hollow and (count := len(cast(FileSource, spec.source()).selection.files())) > 1:
+        return spec.with_options(
             f"Its {count:,} files are read as one table, and most of its cells are empty. If they are different "
             "tables, name each file: init A B --project DIR."
         )
-    return origin
+    return spec
 
 
-def telling_file(path: str, options: Mapping[str, Any], system: str | None) -> StoredFile:
-    """The first that the path names. In a folder, the first of the format that most of its files have."""
+def typical_file(path: str, options: Mapping[str, Any], system: str | None) -> StoredFile:
+    """The first file that the path names. In a folder, the first of the format that most of its files have."""
     suffixes = {name: config_class(name, "source").suffixes for name in ([system] if system in _FORMATS else _FORMATS)}
     reach = {"path": path} | {key: value for key, value in options.items() if key == "storage"}
-    source = cast(FileSource, Origin("csv", reach).source())
+    source = cast(FileSource, SourceSpec("csv", reach).source())
     files = replace(source.selection, suffixes=sum(suffixes.values(), ())).files()
     formats = [next((name for name in suffixes if is_of_format(file.name, suffixes[name])), "") for file in files]
     return files[formats.index(Counter(formats).most_common(1)[0][0])]

@@ -7,8 +7,8 @@ from typing import Any
 
 from faucet_dagster.adoption.init.masks import Masks, Reason, can_be_written
 from faucet_dagster.adoption.init.sample import Sample
-from faucet_dagster.adoption.init.spelling import as_comment, flow
 from faucet_dagster.adoption.init.terms import MAX_FIELDS, Entry, Terms
+from faucet_dagster.adoption.init.yaml_text import as_comment, flow
 from faucet_dagster.core.names import dotted
 from faucet_dagster.guardrails.masking.config import Detector
 

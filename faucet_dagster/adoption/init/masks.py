@@ -7,7 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from faucet_dagster.adoption.init.people import is_person, is_value, names_a_role, names_a_secret, names_personal_data
+from faucet_dagster.adoption.init.people import (
+    is_person,
+    is_usual_name,
+    is_value,
+    names_a_role,
+    names_a_secret,
+    names_personal_data,
+)
 from faucet_dagster.adoption.init.sample import SampledColumn
 from faucet_dagster.core.names import FieldPath, fold
 from faucet_dagster.core.types import NUMBERS, kind
@@ -84,7 +91,7 @@ def decide_masks(columns: Sequence[SampledColumn]) -> Masks:
 
 
 class _Column:
-    """Its methods give the reason to mask a value whole, and leave what they find inside it in `masks`."""
+    """Judges one column. Its methods give the reason to mask a value whole, and add what is inside it to `masks`."""
 
     def __init__(self, masks: Masks, name: str) -> None:
         self._masks = masks
@@ -120,7 +127,10 @@ class _Column:
         )
 
     def _of_objects(self, path: FieldPath | None, objects: pa.StringArray) -> Reason | None:
-        """A key that most objects have is taken for a name. Any other may be a value, such as a user's name."""
+        """A key that most objects have is taken for a name. Any other may be a value, such as a user's name.
+
+        One object alone shows nothing of that, so of its keys only those that are known as names are taken.
+        """
         keys, values = unnest(json_text.entries(objects))[0].flatten()
         if has_finding(keys, Detector).true_count:
             self._masks.keyed_by_values.add(self._name)
@@ -128,6 +138,7 @@ class _Column:
         counts = sorted(pc.value_counts(keys).to_pylist(), key=lambda each: -each["counts"])
         spelt = {fold(each["values"]): each["values"] for each in counts}
         usual = {each["values"] for each in counts if 2 * each["counts"] > len(objects)}
+        usual = usual if len(objects) > 1 else set(filter(is_usual_name, usual))
         if 2 * sum(map(is_person, spelt)) > len(spelt):
             return Reason(Action.REDACT, "its keys look personal")
         apart = dict.fromkeys(each["values"] for place, each in enumerate(counts) if place < _MOST_RARE_KEYS)

@@ -37,6 +37,15 @@ _SENSITIVE = re.compile(
     r"\b(diagnos[ie]s|medical|medications?|disease|blood|disability|icd ?[0-9]*|test results?|religion|ethnicity"
     r"|^race$|gender|sex|sexual|salary|income|nationality|zip( ?code)?|post(al)? ?code|latitude|longitude)\b"
 )
+_COLUMN_WORDS = frozenset(
+    words(
+        "account amount answer area brand category city class code color colour column comment comments company "
+        "condition count country currency date day department description field first group id item key kind label "
+        "language last level location message model month name no note notes number order place plan price product "
+        "question region result role source state status subject tag team text time title total town type unit url "
+        "value word year"
+    )
+)
 _TITLE = re.compile(r"^(mr|mrs|ms|miss|dr|prof)\.? ")
 _NAME_WORD = r"[^\W\d_]+(?:[-'’][^\W\d_]+)*\.?"
 _WHOLE_NAME = re.compile(rf"{_NAME_WORD}(?:,? {_NAME_WORD}){{0,4}}")
@@ -57,8 +66,15 @@ def names_a_role(name: str) -> bool:
 
 
 def names_sensitive_data(name: str) -> bool:
-    """It identifies nobody, and says much about whoever is identified."""
+    """Whether it names what identifies nobody, and says much about whoever is identified."""
     return bool(_SENSITIVE.search(_spaced(name)))
+
+
+def is_usual_name(name: str) -> bool:
+    """Whether it reads like the name of a column."""
+    tests = (names_personal_data, names_a_role, names_sensitive_data)
+    is_plain = not re.search("[0-9]{2}|@", name)
+    return is_plain and ("_" in name or bool(_COLUMN_WORDS & set(words(name))) or any(test(name) for test in tests))
 
 
 def is_person(text: str) -> bool:
@@ -73,7 +89,13 @@ def is_value(name: str) -> bool:
     return is_detected(name) or is_person(name)
 
 
+def is_surely_a_value(name: str) -> bool:
+    """Stricter than `is_value`: a given name alone, such as `mark`, may well name a column."""
+    return is_detected(name) or (" " in name and is_person(name) and not is_usual_name(name))
+
+
 def is_detected(name: str) -> bool:
+    """Whether a detector finds something in it."""
     return bool(has_finding(pa.array([name.encode(errors="replace")]).view(pa.string()), Detector).true_count)
 
 

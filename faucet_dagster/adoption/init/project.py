@@ -12,7 +12,7 @@ from typing import Any
 
 from faucet_dagster.adoption.init.draft import Draft, draft_for
 from faucet_dagster.adoption.init.layout import KEY_VARIABLE
-from faucet_dagster.adoption.init.origin import as_name
+from faucet_dagster.adoption.init.source_spec import as_name
 from faucet_dagster.adoption.init.warehouse import connection_for, is_duckdb_file, sink_into
 from faucet_dagster.adoption.init.writing import create, template, text_of
 from faucet_dagster.core.errors import ConfigError

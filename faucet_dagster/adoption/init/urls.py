@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, cast
 
-from faucet_dagster.adoption.init.envelopes import has_several_documents
-from faucet_dagster.adoption.init.files import telling_file
+from faucet_dagster.adoption.init.files import typical_file
+from faucet_dagster.adoption.init.json_records import has_several_documents
 from faucet_dagster.connectors.reading.selection import is_of_format
 from faucet_dagster.connectors.reading.source import FileSourceConfig
 from faucet_dagster.connectors.reading.stored import WebFile
@@ -29,7 +29,7 @@ def is_api(url: str, options: Mapping[str, Any]) -> bool:
     if is_of_format(re.split("[?#]", url)[0], _NO_API):
         return False
     try:
-        file = cast(WebFile, telling_file(url, _WHILE_LOOKING, None))
+        file = cast(WebFile, typical_file(url, _WHILE_LOOKING, None))
     except RunError as error:
         if error.retryable:
             raise

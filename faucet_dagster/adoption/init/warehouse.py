@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from faucet_dagster.adoption.init.origin import as_name
-from faucet_dagster.adoption.init.spelling import flow
+from faucet_dagster.adoption.init.source_spec import as_name
+from faucet_dagster.adoption.init.yaml_text import flow
 from faucet_dagster.connectors.registry import config_class, system_names
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.core.home import PROJECT_FILE

@@ -14,7 +14,7 @@ _ANYONE = "any reader"
 
 
 def consumers_of(pipeline: Pipeline, columns: Sequence[str]) -> list[Decision]:
-    """Of the target as it stands. Where lineage cannot tell, the decision is INCOMPLETE, and never left out."""
+    """A decision for each consumer of today's target. Where lineage cannot tell, it is INCOMPLETE."""
     if not columns:
         return []
     try:

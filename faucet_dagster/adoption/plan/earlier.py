@@ -9,14 +9,15 @@ from pathlib import Path
 
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.project.environments import Project
-from faucet_dagster.project.loading.files import pipelines_in
+from faucet_dagster.project.loading.files import pipelines_in, refuse_url
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.settings.setting import Setting
 from faucet_dagster.project.settings.yaml_file import MAX_BYTES, YamlFile
 
 
 def earlier_pipelines(pipeline: Pipeline, against: str | os.PathLike[str]) -> list[Pipeline]:
-    """`against` is a file, else a git ref. There are none if that commit lacks the file."""
+    """The file's pipelines in `against`: a copy, else a git ref. A commit that lacks the file has none."""
+    refuse_url(against, "a file or a git ref to compare with")
     file = pipeline.assembly.file
     if Path(against).is_file():
         old = replace(YamlFile.read(Path(against)), folder=file.folder)
@@ -29,7 +30,7 @@ def earlier_pipelines(pipeline: Pipeline, against: str | os.PathLike[str]) -> li
 
 
 def _at_ref(file: YamlFile, ref: str) -> list[Pipeline]:
-    """With the `faucet.yaml`, the rule files and the contracts of that commit."""
+    """Loads it with the `faucet.yaml`, the rule files and the contracts of that commit."""
     folder = file.folder.resolve()
     try:
         root = Path(os.fsdecode(_git(folder, "rev-parse", "--show-toplevel").rstrip(b"\n")))

@@ -1,4 +1,4 @@
-"""What an edit does to the masks: what it would lay bare, and what it would hide from today's readers."""
+"""What an edit does to the masks: what it would expose, and what it would hide from today's readers."""
 
 from collections.abc import Iterator, Sequence
 
@@ -29,13 +29,13 @@ def _of_columns(pairs: Sequence[Pair]) -> Iterator[Change]:
             continue
         if old and old.mask:
             yield from _difference(new.name, old.mask, new.mask, old.path[:1])
-        elif (bared := _bared(old, new, hidden)) is not None:
-            yield Change(Area.MASKING, "exposed", new.name, f"made from {bared}, which was masked", breaking=True)
+        elif (exposed := _exposed_input(old, new, hidden)) is not None:
+            yield Change(Area.MASKING, "exposed", new.name, f"made from {exposed}, which was masked", breaking=True)
         elif new.mask:
             yield from _difference(new.name, None, new.mask, old.path[:1] if old else ())
 
 
-def _bared(old: ColumnOutline | None, new: ColumnOutline, hidden: dict[str, Mask]) -> str | None:
+def _exposed_input(old: ColumnOutline | None, new: ColumnOutline, hidden: dict[str, Mask]) -> str | None:
     """A masked input of which this column shows more than any did."""
     if old and (old.inputs, old.formula) == (new.inputs, new.formula):
         return None

@@ -11,6 +11,7 @@ from faucet_dagster.adoption.plan.earlier import earlier_pipelines
 from faucet_dagster.adoption.plan.masks import mask_changes
 from faucet_dagster.adoption.plan.result import Area, Change, Plan
 from faucet_dagster.adoption.plan.sides import Side, last_success, sides_of
+from faucet_dagster.adoption.plan.withholding import without_data_in_names
 from faucet_dagster.core.errors import ConfigError, FaucetError
 from faucet_dagster.engine.state.outline import MaskingOutline
 from faucet_dagster.project.loading.files import pipelines_in
@@ -42,7 +43,7 @@ def plan_pipeline(
     is_same_target = old is not None and old.whole.ends().sink.dataset == pipeline.whole.ends().sink.dataset
     changes = [*_changes(before, sides.edited, is_same_target=is_same_target), *_lost_names(earlier, old, pipeline)]
     altered = [column for change in changes for column in change.alters]
-    return Plan(
+    plan = Plan(
         pipeline=pipeline.label,
         against=label if before else None,
         changes=tuple(changes),
@@ -56,6 +57,8 @@ def plan_pipeline(
         drift=sides.drift,
         gaps=sides.gaps,
     )
+    old_columns = before.outline.columns if before else ()
+    return without_data_in_names(plan, old_columns, sides.edited.outline.columns, pipeline.written)
 
 
 def _one_partition(pipeline: Pipeline, key: str | None) -> Pipeline:

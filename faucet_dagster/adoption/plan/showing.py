@@ -21,7 +21,7 @@ _ENDINGS = {
 }
 
 
-class _Theirs(str):
+class _Untrusted(str):
     """Text that may come from a file or with the data, and must never be read as markup."""
 
     __slots__ = ()
@@ -38,7 +38,12 @@ class _Section:
     notes: Sequence[_Line] = ()
 
 
-def as_text(plan: Plan) -> str:
+def format_plan(plan: Plan, *, markdown: bool = False) -> str:
+    """A plan as `plan` prints it: text for a terminal, or Markdown for a pull request."""
+    return _as_markdown(plan) if markdown else _as_text(plan)
+
+
+def _as_text(plan: Plan) -> str:
     lines = [" ".join(_headline(plan))]
     for section in _sections(plan):
         table = [section.header, *section.rows] if section.rows else []
@@ -49,7 +54,7 @@ def as_text(plan: Plan) -> str:
     return "\n".join(lines)
 
 
-def as_markdown(plan: Plan) -> str:
+def _as_markdown(plan: Plan) -> str:
     blocks = [f"### {_marked(_headline(plan))}"]
     for section in _sections(plan):
         blocks.append(f"**{section.title}**")
@@ -64,7 +69,7 @@ def as_markdown(plan: Plan) -> str:
 
 
 def _marked(line: _Line) -> str:
-    return " ".join(verbatim(part) if isinstance(part, _Theirs) else part for part in line if part)
+    return " ".join(verbatim(part) if isinstance(part, _Untrusted) else part for part in line if part)
 
 
 def _one_line(text: str) -> str:
@@ -77,15 +82,15 @@ def _headline(plan: Plan) -> _Line:
     doubt = ", as far as could be checked" if plan.gaps and not plan.breaking else ""
     doubt += ", but the input has drifted" if not (plan.breaking or all(each.safe for each in plan.drift)) else ""
     if plan.against is None:
-        return _Theirs(plan.pipeline), f"is new, with nothing to compare it with: {verdict}{doubt}"
-    against = _Theirs(plan.against) if plan.same_rows else plan.against
-    return _Theirs(plan.pipeline), "against", against, f"- {verdict}{doubt}"
+        return _Untrusted(plan.pipeline), f"is new, with nothing to compare it with: {verdict}{doubt}"
+    against = _Untrusted(plan.against) if plan.same_rows else plan.against
+    return _Untrusted(plan.pipeline), "against", against, f"- {verdict}{doubt}"
 
 
 def _sections(plan: Plan) -> Iterator[_Section]:
     for area in Area:
         changes = sorted((each for each in plan.changes if each.area is area), key=lambda each: not each.breaking)
-        rows = [(c.kind, _Theirs(c.subject), _Theirs(c.detail), "BREAKING" * c.breaking) for c in changes]
+        rows = [(c.kind, _Untrusted(c.subject), _Untrusted(c.detail), "BREAKING" * c.breaking) for c in changes]
         if rows:
             yield _Section(area.capitalize(), ("change", "of", "detail", ""), rows)
     if plan.checks or plan.judged:
@@ -93,18 +98,18 @@ def _sections(plan: Plan) -> Iterator[_Section]:
     if any(change.alters for change in plan.changes):
         yield _consumers(plan)
     if plan.drift:
-        drift = [("safe" if each.safe else "unsafe", _Theirs(each)) for each in plan.drift]
+        drift = [("safe" if each.safe else "unsafe", _Untrusted(each)) for each in plan.drift]
         yield _Section("Drift", ("is", "in the input"), drift)
-    yield _Section("Next run", notes=[(_ENDINGS[plan.next_run.outcome], _Theirs(plan.next_run.error or ""))])
+    yield _Section("Next run", notes=[(_ENDINGS[plan.next_run.outcome], _Untrusted(plan.next_run.error or ""))])
     if plan.gaps:
-        yield _Section("Not checked", notes=[(_Theirs(gap),) for gap in plan.gaps])
+        yield _Section("Not checked", notes=[(_Untrusted(gap),) for gap in plan.gaps])
 
 
 def _checks(plan: Plan) -> _Section:
     """Those that are as they were, and that no row fails, are only counted."""
     shown = [c for c in plan.checks if c.change != "same" or any(n and n.failed for n in (c.before, c.after))]
     shown.sort(key=lambda check: not (check.after and check.after.failed))
-    rows = [(_Theirs(c.name), c.change, c.on_failure, _failing(c, c.before), _failing(c, c.after)) for c in shown]
+    rows = [(_Untrusted(c.name), c.change, c.on_failure, _failing(c, c.before), _failing(c, c.after)) for c in shown]
     notes = []
     if quiet := len(plan.checks) - len(shown):
         notes.append(f"Checks that are unchanged{', and that no row fails' if plan.judged else ''}: {quiet:,}.")
@@ -136,7 +141,7 @@ def _consumers(plan: Plan) -> _Section:
     for each in plan.reached:
         is_proven = each.decision is Verdict.BLOCK
         why = " → ".join(each.path) if is_proven else f"{each.field}: {each.reason}"
-        rows.append(("breaks" if is_proven else "INCOMPLETE", _Theirs(each.consumer), _Theirs(why)))
+        rows.append(("breaks" if is_proven else "INCOMPLETE", _Untrusted(each.consumer), _Untrusted(why)))
     notes = []
     if any(each.decision is Verdict.INCOMPLETE for each in plan.consumers):
         notes.append("INCOMPLETE is not safe: lineage cannot rule that consumer out.")

@@ -37,7 +37,7 @@ _NEEDED_TO_JUDGE = ("source", "transforms", "quality", "contract")
 
 @dataclass(frozen=True)
 class Trial:
-    """With an outcome that is unknown, the error says what was not at hand.
+    """What a dry run found. With an outcome that is unknown, the error says what was not at hand.
 
     `inputs` are the source's columns, if it got that far, and the `outline` has counts if it `judged` every row.
     """
@@ -53,19 +53,19 @@ class Trial:
 
 def next_run(pipeline: Pipeline, limit: int | None) -> Trial:
     try:
-        _, job = job_of(pipeline, dry_run=True, limit=limit)
+        job = job_of(pipeline, dry_run=True, limit=limit)
     except FaucetError as error:
         return Trial(NextRun(Outcome.UNKNOWN, error.message))
     return _tried(job)
 
 
 def whole_input(pipeline: Pipeline, state: State, limit: int | None) -> Trial:
-    """From the source's start, bound by no earlier contract or key. It needs no target, and no secret but the source's.
+    """A dry run of all the source, bound by no earlier contract or key. It needs no target, and none of its secrets.
 
     A masking key that is not at hand has its reference for a stand-in, which changes no count.
     """
     try:
-        _, job = job_of(pipeline, dry_run=True, limit=limit, needed=_NEEDED_TO_JUDGE)
+        job = job_of(pipeline, dry_run=True, limit=limit, needed=_NEEDED_TO_JUDGE)
     except FaucetError as error:
         return Trial(NextRun(Outcome.UNKNOWN, error.message), lacks_source=True)
     with tempfile.TemporaryDirectory(prefix="faucet-") as scratch:

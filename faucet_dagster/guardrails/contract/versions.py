@@ -115,8 +115,8 @@ def _of_shape(before: Terms, after: Terms) -> Iterator[tuple[str, bool]]:
     if before.required != after.required:
         yield "became required" if after.required else "is no longer required", True
     if after.enum and not (before.enum and set(before.enum) <= set(after.enum)):
-        lost = sorted(set(before.enum or ()) - set(after.enum))
-        yield f"lost {', '.join(lost)} from its enum" if lost else "gained an enum", True
+        lost = len(set(before.enum or ()) - set(after.enum))  # The values may be personal.
+        yield f"lost {lost:,} of the values of its enum" if lost else "gained an enum", True
     elif set(before.enum or ()) != set(after.enum or ()):
         yield "has a wider enum" if after.enum else "has no enum any more", False
     for key in ("pattern", "format"):

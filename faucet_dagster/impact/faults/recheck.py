@@ -22,7 +22,7 @@ from faucet_dagster.ledger.tables.cases import CaseEvent
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.runs.attributing import work_tag
-from faucet_dagster.project.runs.jobs import explained, job_of
+from faucet_dagster.project.runs.jobs import explained, sinks_job
 
 
 class _WholeTarget(SourceConfig):
@@ -64,7 +64,7 @@ def recheck(estate: Estate, fault: Fault, pipelines: Sequence[Pipeline]) -> Case
     pipeline = next(pipeline for pipeline in pipelines if pipeline.name == fault.pipeline)
     if fault.partition and pipeline.is_many:
         pipeline = pipeline.for_partition(fault.partition)
-    _, job = job_of(pipeline, dry_run=True, only_sinks=True)
+    job = sinks_job(pipeline, dry_run=True)
     if job.target != fault.dataset:
         raise RunError(f"{pipeline.name} no longer writes {fault.dataset.name}. An approver can close the case.")
     with tempfile.TemporaryDirectory() as folder, tagged(replace(work_tag(pipeline), pipeline="recheck")):

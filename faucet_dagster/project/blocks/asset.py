@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
 from faucet_dagster.core.config import Block, Name, as_list, refusal
-from faucet_dagster.project.blocks.partitions import PartitionsConfig, Zone as Zone
+from faucet_dagster.project.blocks.partitions import PartitionsConfig, Zone
 
 MAX_KINDS = 10
 
@@ -115,7 +115,7 @@ class AssetConfig(Block):
 
     @property
     def zone(self) -> str:
-        """Of `cron`."""
+        """The zone of `cron`: its own, else that of the partitions."""
         return (
             self.partitions.timezone if self.partitions and "timezone" not in self.model_fields_set else self.timezone
         )

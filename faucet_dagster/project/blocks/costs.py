@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from faucet_dagster.core.attribution import label
 from faucet_dagster.core.config import Block, Name, Names, refusal
 from faucet_dagster.core.errors import nearest
-from faucet_dagster.project.blocks.asset import Zone
+from faucet_dagster.project.blocks.partitions import Zone
 
 UNALLOCATED = "UNALLOCATED"
 SHARED_UNALLOCATED = "SHARED_UNALLOCATED"

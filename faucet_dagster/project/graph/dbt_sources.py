@@ -29,7 +29,10 @@ class DbtSources:
 
 
 def dbt_sources(estate: Estate) -> DbtSources:
-    """One source for each schema. In dagster-dbt, each of its tables is the asset of the pipeline that writes it."""
+    """A dbt sources file for the tables that pipelines write, as a `document` and as `text`.
+
+    It has one source for each schema. In dagster-dbt, each table is the asset of the pipeline that writes it.
+    """
     targets = [store for store in stores_of(estate) if store.role is Role.TARGET]
     schemas: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
     for store in (store for store in targets if store.system in _NAME_PARTS):

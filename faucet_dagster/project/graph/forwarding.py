@@ -42,5 +42,5 @@ def replay_lineage(
 
 
 def _lineage(pipeline: Pipeline) -> LineageConfig:
-    """It needs none of the pipeline's other secrets."""
+    """Its `lineage` block, resolved. It needs none of the pipeline's other secrets."""
     return pipeline.resolved(pipeline.secrets(), needed=("lineage",)).lineage

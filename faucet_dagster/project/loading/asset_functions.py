@@ -37,7 +37,7 @@ def with_result(pipeline: Pipeline, result: Any) -> Pipeline:
 
 
 def good_rows(pipeline: Pipeline) -> pa.Table:
-    """Those that the last run committed, of a pipeline that was given no sink."""
+    """The rows that the last run committed, of a pipeline that was given no sink."""
     sink = pipeline.resolved(pipeline.secrets(), needed=("sink",)).sink.config
     assert isinstance(sink, FileSinkConfig)
     if not Path(sink.path).exists():  # No run has had a row or a column to write.

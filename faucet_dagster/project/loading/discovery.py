@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from faucet_dagster.core.errors import ConfigError, FaucetError, as_faucet_error
+from faucet_dagster.core.errors import ConfigError, FaucetError
 from faucet_dagster.project.loading.files import load_pipelines, refuse_shared_names
 from faucet_dagster.project.loading.python import defined_below
 from faucet_dagster.project.pipeline import Pipeline
@@ -17,7 +17,7 @@ _PIPELINE_KEY = re.compile(r"""^(\{.*)?["']?pip[a-z]{2,4}ne["']?\s*:""", re.IGNO
 
 
 def find_pipelines(project_dir: str | os.PathLike[str]) -> list[Pipeline]:
-    """Those of the files below a folder, and those that Python has defined there."""
+    """The pipelines of the files below a folder, and those that Python has defined there."""
     pipelines = [*load_folder(project_dir), *defined_below(Path(project_dir))]
     refuse_shared_names(pipelines)
     return pipelines
@@ -31,13 +31,9 @@ def load_folder(project_dir: str | os.PathLike[str]) -> list[Pipeline]:
 
 
 def loadable_pipelines(folder: Path) -> tuple[list[Pipeline], dict[Path, str]]:
-    """The pipelines of the files that load, and why each other file does not. For what must answer regardless."""
+    """The pipelines that load, and why each other file does not. It is for what must answer while one is broken."""
     pipelines, problems = [], {}
-    try:
-        paths = pipeline_files(folder)
-    except OSError as error:
-        return [], {folder: as_faucet_error(error).message}
-    for path in paths:
+    for path in pipeline_files(folder):
         try:
             pipelines += load_pipelines(path)
         except FaucetError as error:
@@ -65,7 +61,10 @@ def _yaml_files(root: Path) -> Iterator[Path]:
 
 
 def _looks_like_pipeline(path: Path) -> bool:
-    with path.open("rb") as file:
-        head = file.read(MAX_BYTES)
+    try:
+        with path.open("rb") as file:
+            head = file.read(MAX_BYTES)
+    except OSError:
+        return True  # It may be one, and loading it says what is wrong.
     is_utf16 = head[:2] in (b"\xff\xfe", b"\xfe\xff")
     return bool(_PIPELINE_KEY.search(head.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")))

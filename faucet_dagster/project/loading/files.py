@@ -1,6 +1,7 @@
 """Loads the pipelines of a file. That needs no connection and no secret."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -34,8 +35,15 @@ def load_pipeline(path: str | os.PathLike[str], table: str | None = None) -> Pip
 
 def load_pipelines(path: str | os.PathLike[str], tables: Sequence[str] = ()) -> list[Pipeline]:
     """A file's one pipeline, or one for each of its `tables:`, in their order. `tables` picks some."""
+    refuse_url(path, "a pipeline file")
     file = YamlFile.read(Path(path))
-    return picked(pipelines_in(file, Project.around(file.folder).chosen()), tables)
+    return with_tables(pipelines_in(file, Project.around(file.folder).chosen()), tables)
+
+
+def refuse_url(given: str | os.PathLike[str], wanted: str) -> None:
+    """Any other error would quote it. As a `Path`, a URL has lost its second slash."""
+    if re.match(r"[A-Za-z][\w+.-]+:/", os.fspath(given)) and not os.path.lexists(given):
+        raise ConfigError(f"a URL was given, which is not shown, as it may hold a password. Name {wanted}.")
 
 
 def pipelines_in(file: YamlFile, environment: Environment) -> list[Pipeline]:
@@ -46,7 +54,8 @@ def pipelines_in(file: YamlFile, environment: Environment) -> list[Pipeline]:
     return pipelines
 
 
-def picked(pipelines: list[Pipeline], tables: Sequence[str]) -> list[Pipeline]:
+def with_tables(pipelines: list[Pipeline], tables: Sequence[str]) -> list[Pipeline]:
+    """Those of one file's pipelines that are for these tables. With no table, all."""
     file, known = pipelines[0].assembly.file, [pipeline.table for pipeline in pipelines if pipeline.table]
     tables = [tables] if isinstance(tables, str) else tables
     for table in tables:

@@ -14,17 +14,17 @@ from faucet_dagster.project.environments import Project
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.loading.files import pipelines_in
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.settings.typed import Origin, as_file
+from faucet_dagster.project.settings.typed import CallSite, as_file
 
 _defined: dict[tuple[Path, str], Pipeline] = {}
 """Those of this process, by home folder and name, as their state is. A later one replaces an earlier."""
 _imported: set[tuple[Path, str]] = set()
 
 
-def folder_for(folder: str | os.PathLike[str] | None, origin: Origin) -> Path:
-    found = origin.path.parent if folder is None else Path(folder).absolute()
+def folder_for(folder: str | os.PathLike[str] | None, site: CallSite) -> Path:
+    found = site.path.parent if folder is None else Path(folder).absolute()
     if not found.is_dir():
-        raise ConfigError(f"{origin.path}:{origin.line}: folder: {found} is not a folder. Make it, or correct this.")
+        raise ConfigError(f"{site.path}:{site.line}: folder: {found} is not a folder. Make it, or correct this.")
     return found
 
 
@@ -36,10 +36,10 @@ def define(
     given: Source | None = None,
     has_sink: bool = True,
 ) -> Pipeline:
-    """`blocks` are those of `pipeline`, and `asset`."""
-    origin, blocks = Origin.of_call(), dict(blocks)
+    """Loads the `blocks` (those of `pipeline`, and `asset`) as a file's, and registers the pipeline."""
+    site, blocks = CallSite.of_call(), dict(blocks)
     asset = {"asset": blocks.pop("asset")} if "asset" in blocks else {}
-    file = as_file({"name": name, **asset, "pipeline": blocks}, origin, folder_for(folder, origin))
+    file = as_file({"name": name, **asset, "pipeline": blocks}, site, folder_for(folder, site))
     if not file.data["name"]:
         raise ConfigError(file.describe(("name",), "a pipeline's state is kept under its name. Give it one."))
     (loaded,) = pipelines_in(file, Project.around(file.folder).chosen())
@@ -47,12 +47,12 @@ def define(
     if (project.erasure.key or project.policy) and not project.python_modules:
         cure = f"List the module that defines it under python_modules: in {PROJECT_FILE}."
         raise ConfigError(file.describe((), f"erasure and the policy would not find this pipeline. {cure}"))
-    pipeline = _defined[loaded.home, loaded.name] = replace(loaded, path=origin.path, given=given, has_sink=has_sink)
+    pipeline = _defined[loaded.home, loaded.name] = replace(loaded, path=site.path, given=given, has_sink=has_sink)
     return pipeline
 
 
 def defined_below(folder: Path) -> list[Pipeline]:
-    """Those that this process has defined, once it has imported the project's `python_modules`."""
+    """The pipelines that this process has defined, once it has imported the project's `python_modules`."""
     project = Project.around(folder)
     if project.config.python_modules:
         _import_modules(Estate.of(folder, project.chosen()))

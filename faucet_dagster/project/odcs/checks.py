@@ -7,8 +7,8 @@ from faucet_dagster.core.errors import suggestion
 from faucet_dagster.core.names import fold
 from faucet_dagster.guardrails.quality.config import RUN_RULES, UNIQUE_RULES, CheckConfig
 from faucet_dagster.guardrails.quality.meaning import subjects
+from faucet_dagster.project.odcs.context import PipelineContext
 from faucet_dagster.project.odcs.entries import Shortfall, made, text
-from faucet_dagster.project.odcs.surroundings import Surroundings
 from faucet_dagster.project.settings.setting import Setting
 from faucet_dagster.project.settings.validation import validated
 
@@ -19,7 +19,7 @@ _SEE_NO_VALUE = ("not_null", "max_null_rate", "sql")
 class Checks:
     """`columns` go by each of their folded names. `own` are the pipeline's checks, whose names are taken."""
 
-    around: Surroundings
+    context: PipelineContext
     shortfall: Shortfall
     table_names: Collection[str]
     columns: Mapping[str, str]
@@ -40,11 +40,11 @@ class Checks:
     def add(self, check: Setting) -> None:
         """Unless it says otherwise, it fails as the contract does, and judges the real value of a masked column."""
         config = validated(CheckConfig, {"on_failure": "warn"} | check.data, check.describe)
-        on_breach = self.around.on_breach
+        on_breach = self.context.on_breach
         defaults = {"on_failure": "abort" if config.rule.name in RUN_RULES and on_breach != "warn" else on_breach}
         if self._would_judge_a_mask(config):
             defaults["before_masking"] = "true"
-        if config.rule.name in UNIQUE_RULES and not self.around.sees_all_rows:
+        if config.rule.name in UNIQUE_RULES and not self.context.sees_all_rows:
             self.shortfall.add(check, "a repeat is found within one run, and not among the rows of earlier ones.")
         self.add_ours(made(check, defaults | check.entries))
 
@@ -62,7 +62,7 @@ class Checks:
 
     def _would_judge_a_mask(self, config: CheckConfig) -> bool:
         for path, rule in subjects(config, set(self.columns.values())):
-            mask = self.around.mask_on(path)
+            mask = self.context.mask_on(path)
             survives = rule in _SEE_NO_VALUE or (rule in UNIQUE_RULES and mask and mask.is_digest)
             if mask and not survives:
                 return True

@@ -1,4 +1,4 @@
-"""Takes values out of an ODCS file, and keeps account of what it asks for in vain."""
+"""Takes values out of an ODCS file, and keeps account of what it asks for and is not enforced."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ from typing import Any
 
 from faucet_dagster.core.errors import nearest
 from faucet_dagster.project.settings.setting import Setting
+from faucet_dagster.project.settings.yaml_file import spelt_place
 
 OURS = "faucet-dagster"
 """Our name as the engine of a custom rule, and as a custom property."""
@@ -30,14 +31,15 @@ class Unenforced:
 
 @dataclass
 class Shortfall:
+    """Collects what is not enforced."""
+
     found: list[Unenforced] = field(default_factory=list)
 
     def add(self, asked: Setting, reason: str) -> None:
-        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in asked.at).lstrip(".")
-        self.found.append(Unenforced(str(asked.file.path), asked.file.line(asked.at), place, reason))
+        self.found.append(Unenforced(str(asked.file.path), asked.file.line(asked.at), spelt_place(asked.at), reason))
 
     def add_others(self, block: Setting, known: Collection[str], beyond_us: Mapping[str, str]) -> None:
-        """The keys that are `beyond_us`, each for its reason, and those that nobody knows. A typo is refused."""
+        """Adds the keys that are `beyond_us`, each with its reason, and those that ODCS lacks. Refuses a typo."""
         valid = {key.lower(): key for key in (*known, *beyond_us)}
         for key, setting in mapping(block).items():
             if key in known or setting.data in (None, [], {}):

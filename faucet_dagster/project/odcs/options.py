@@ -11,7 +11,7 @@ from faucet_dagster.guardrails.comparison import ordering
 from faucet_dagster.guardrails.contract.formats import TextFormat
 from faucet_dagster.guardrails.patterns import valid_pattern
 from faucet_dagster.project.odcs.entries import Shortfall, choice, flag, made, number, text
-from faucet_dagster.project.odcs.types import INTEGER_FORMATS, LOGICAL_TYPES, Typed, of_integer_format, of_physical
+from faucet_dagster.project.odcs.types import INTEGER_FORMATS, LOGICAL_TYPES, ColumnType, of_integer_format, of_physical
 from faucet_dagster.project.settings.setting import Setting
 
 Terms = dict[str, Setting]
@@ -59,7 +59,7 @@ def is_usable(pattern: Setting, shortfall: Shortfall) -> bool:
     return True
 
 
-def _type(prop: Setting, options: Setting, shortfall: Shortfall) -> Typed:
+def _type(prop: Setting, options: Setting, shortfall: Shortfall) -> ColumnType:
     logical, written = choice(prop.get("logicalType"), LOGICAL_TYPES), prop.get("physicalType")
     typed, form = of_physical(text(written)), text(options.get("format"))
     is_opaque = logical == "object" and not (prop.get("properties") or options.entries)
@@ -71,19 +71,19 @@ def _type(prop: Setting, options: Setting, shortfall: Shortfall) -> Typed:
     if logical and typed.kind not in LOGICAL_TYPES[logical]:
         if written and typed.name and (logical, typed.kind) not in (("integer", "decimal"), ("integer", "number")):
             shortfall.add(written, f"the value is held to its logicalType, {logical}, and not stored as this.")
-        typed = Typed(LOGICAL_TYPES[logical][0])
+        typed = ColumnType(LOGICAL_TYPES[logical][0])
     if typed.kind == "date" and "H" in form:
-        typed = Typed("timestamp" if "y" in form else "time")
+        typed = ColumnType("timestamp" if "y" in form else "time")
     if flag(zoned := options.get("timezone")) and zoned and typed.kind != "timestamptz":
         if typed.kind == "timestamp":
-            return Typed("timestamptz")
+            return ColumnType("timestamptz")
         shortfall.add(zoned, "only a timestamp keeps its zone.")
     if logical == "integer" and form:
         return of_integer_format(choice(options.get("format"), INTEGER_FORMATS))
-    return Typed("float") if typed.kind == "number" and form in ("f32", "f64") else typed
+    return ColumnType("float") if typed.kind == "number" and form in ("f32", "f64") else typed
 
 
-def _bounds(options: Setting, typed: Typed) -> Terms:
+def _bounds(options: Setting, typed: ColumnType) -> Terms:
     bounds = {key: bound for name, key in BOUNDS.items() if (bound := options.get(name))}
     for key in ("min", "max"):
         # In ODCS 3.0 it is a flag on the inclusive one.
@@ -108,7 +108,7 @@ def _lengths(options: Setting) -> Terms:
     return {key: length for name, key in _LENGTHS.items() if (length := options.get(name))}
 
 
-def _format(written: Setting, typed: Typed, shortfall: Shortfall) -> Terms:
+def _format(written: Setting, typed: ColumnType, shortfall: Shortfall) -> Terms:
     form = text(written)
     if typed.kind in TEMPORAL:
         if not _ISO_FORM.fullmatch(form):

@@ -73,7 +73,7 @@ def _terms(prop: Setting, checks: Checks, path: FieldPath, *, in_list: bool) -> 
         else:
             checks.add(made(asked, {"field": dotted(path), **wanted}))
     terms |= _nested(prop, checks, path, in_list=in_list)
-    mask = checks.around.mask_on(path, text(terms.get("format")))
+    mask = checks.context.mask_on(path, text(terms.get("format")))
     if tags := tags_of(prop, checks, path, is_masked=mask is not None):
         terms["tags"] = prop.holding(tags)
     return _under_mask(prop.holding(terms), mask, checks, path, in_list=in_list) if mask else terms

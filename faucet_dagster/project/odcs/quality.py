@@ -112,7 +112,7 @@ def add_rule(rule: Setting, path: FieldPath, checks: Checks) -> None:
         else:
             checks.shortfall.add(dimension, "this dimension is not known, so the check has that of its rule.")
     for check in found:
-        if "threshold" in check and options.get("on_failure", checks.around.on_breach) != "warn":
+        if "threshold" in check and options.get("on_failure", checks.context.on_breach) != "warn":
             checks.shortfall.add(rule, "it is scored, and stops nothing: a gate would keep the tolerated rows out.")
             check["on_failure"] = "warn"
         checks.add(made(rule, options | check | ours(rule).entries))
@@ -171,7 +171,7 @@ def _range(rule: Setting, metric: str) -> _Range:
 def _row_counts(wanted: _Range, checks: Checks) -> Iterator[dict[str, Any]]:
     if wanted.in_percent:
         raise _NoCheckError("a count of rows is no share. Remove the unit.")
-    if not checks.around.sees_all_rows:
+    if not checks.context.sees_all_rows:
         raise _NoCheckError("it counts the whole table, and a run sees only its own rows. Use sla.min_rows_per_run.")
     if wanted.fewest:
         yield {"rule": {"min_rows": wanted.fewest}}

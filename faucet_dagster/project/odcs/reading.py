@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -12,6 +11,7 @@ from faucet_dagster.core.errors import ConfigError, suggestion
 from faucet_dagster.core.names import fold
 from faucet_dagster.guardrails.quality.config import CheckConfig
 from faucet_dagster.project.odcs.checks import Checks
+from faucet_dagster.project.odcs.context import PipelineContext
 from faucet_dagster.project.odcs.entries import (
     Shortfall,
     Unenforced,
@@ -27,7 +27,6 @@ from faucet_dagster.project.odcs.entries import (
 from faucet_dagster.project.odcs.properties import DESCRIPTIVE, NO_RELATIONSHIPS, column_name, field_of
 from faucet_dagster.project.odcs.quality import add_rule
 from faucet_dagster.project.odcs.service_levels import staleness_limits
-from faucet_dagster.project.odcs.surroundings import Surroundings
 from faucet_dagster.project.odcs.tags import is_personal
 from faucet_dagster.project.settings.secrets import texts_in
 from faucet_dagster.project.settings.setting import Setting
@@ -52,7 +51,7 @@ _OPTIONS = ("on_breach", "allow_extra_fields")
 def with_odcs(
     document: Setting, own_table: str | None, policy_tags: Collection[str] | None
 ) -> tuple[Setting, tuple[Unenforced, ...]]:
-    """`own_table` is the pipeline's entry in `tables:`."""
+    """The document with its ODCS file read in, and what is not enforced. `own_table` is its entry in `tables:`."""
     pipeline, shortfall = document.entries["pipeline"], Shortfall()
     contract = pipeline.entries["contract"]
     root = _opened(contract)
@@ -86,9 +85,7 @@ def _opened(contract: Setting) -> Setting:
         raise version.error("the ODCS file gives the version. Remove this one.")
     if "${" in text(written) or "://" in text(written):
         raise written.error("a contract is read at load, with no secret and no connection. Write a local path out.")
-    path = written.file.folder / Path(text(written)).expanduser()
-    if not path.is_file():
-        raise written.error(f"there is no file {path}. A path starts at the folder of the file that names it.")
+    path = written.named_file()
     root = Setting.of(YamlFile.parse(path, _as_yaml(read_text(path))))
     if root.get("dataContractSpecification"):
         raise root.error("this is the Data Contract Specification. Convert it with: datacontract export odcs")
@@ -142,11 +139,11 @@ def _fields_and_checks(
     columns = {
         fold(text(name)): text(column_name(p)) for p in properties for name in (needed(p, "name"), column_name(p))
     }
-    around = Surroundings.of(document, list(columns.values()), policy_tags)
+    context = PipelineContext.of(document, list(columns.values()), policy_tags)
     key = [each for each in properties if flag(each.get("primaryKey"))]
     key_names = [text(column_name(each)) for each in key]
-    merge_key = frozenset(map(fold, () if around.merge_key is None else around.merge_key or key_names))
-    checks = Checks(around, shortfall, _names(table), columns, merge_key, _own_checks(document))
+    merge_key = frozenset(map(fold, () if context.merge_key is None else context.merge_key or key_names))
+    checks = Checks(context, shortfall, _names(table), columns, merge_key, _own_checks(document))
     fields = [field_of(each, checks) for each in properties]
     for rule in listed(table.get("quality")):
         add_rule(rule, (), checks)
@@ -157,7 +154,7 @@ def _fields_and_checks(
 
 
 def _check_key(key: Sequence[Setting], names: list[str], checks: Checks) -> None:
-    """A merge on it does this by itself."""
+    """Checks that the key is filled and unique, as a merge on it would by itself."""
     for prop, name in zip(key, names, strict=True):
         if not flag(prop.get("required")):
             checks.add(made(prop.entries["primaryKey"], {"field": name, "rule": "not_null"}))

@@ -18,7 +18,7 @@ def tags_of(prop: Setting, checks: Checks, path: FieldPath, *, is_masked: bool) 
 
     The classification always counts: one that the policy lacks denies every reader, and `validate` refuses it.
     """
-    policy = checks.around.policy_tags
+    policy = checks.context.policy_tags
     spelling = {fold(tag): tag for tag in policy or ()}
     classification = prop.get("classification")
     tags: dict[str, Setting] = {}
@@ -33,7 +33,7 @@ def tags_of(prop: Setting, checks: Checks, path: FieldPath, *, is_masked: bool) 
             continue
         tags.setdefault(fold(tag), written.holding(spelling.get(fold(tag), tag)))
     personal = next((each for each in tags.values() if is_personal(each.value)), None)
-    if personal and not (is_masked or checks.around.is_declassified(path)):
+    if personal and not (is_masked or checks.context.is_declassified(path)):
         cure = "Give it a masking rule, or a declassify."
         checks.shortfall.add(personal, f"'{dotted(path)}' is classed as {personal.value}, and is not masked. {cure}")
     return list(tags.values())

@@ -57,7 +57,7 @@ _EXPORTED = {
 
 
 @dataclass(frozen=True)
-class Typed:
+class ColumnType:
     """`limits` are the terms that come with the type, as a length does with `varchar(20)`."""
 
     name: str | None = None
@@ -68,33 +68,33 @@ class Typed:
         return (self.name or "").partition("(")[0]
 
 
-def of_physical(written: str) -> Typed:
+def of_physical(written: str) -> ColumnType:
     """With no `name`, it is a type that we do not know."""
     lower = written.lower()
     if lower.endswith("[]"):
-        return Typed("list")
+        return ColumnType("list")
     word, sizes = re.sub(r"<.*|\(.*\)|\[.*\]|[\s_]", "", lower), _SIZES.search(lower)
     name = _PHYSICAL.get(word)
     if word in _WIDTHS:
         return of_integer_format(_WIDTHS[word])
     if word in ("uuid", "uniqueidentifier"):
-        return Typed(name, {"format": "uuid"})
+        return ColumnType(name, {"format": "uuid"})
     if sizes and name == "string":
-        return Typed(name, {"max_length": int(sizes[1])})
+        return ColumnType(name, {"max_length": int(sizes[1])})
     if sizes and name in ("decimal", "number") and int(sizes[2] or 0) <= int(sizes[1]) <= MAX_DIGITS:
-        return Typed(f"decimal({int(sizes[1])},{int(sizes[2] or 0)})")
-    return Typed(name)
+        return ColumnType(f"decimal({int(sizes[1])},{int(sizes[2] or 0)})")
+    return ColumnType(name)
 
 
-def of_integer_format(rust_type: str) -> Typed:
+def of_integer_format(rust_type: str) -> ColumnType:
     """Ours has 64 bits and a sign, so a wider one is a decimal."""
     bits, is_signed = int(rust_type[1:]), rust_type[0] == "i"
     if rust_type == "i64":
-        return Typed("integer")
+        return ColumnType("integer")
     if bits == 128:
-        return Typed(f"decimal({MAX_DIGITS},0)", {} if is_signed else {"min": 0})
+        return ColumnType(f"decimal({MAX_DIGITS},0)", {} if is_signed else {"min": 0})
     low = -(2 ** (bits - 1)) if is_signed else 0
-    return Typed("decimal(20,0)" if bits == 64 else "integer", {"min": low, "max": low + 2**bits - 1})
+    return ColumnType("decimal(20,0)" if bits == 64 else "integer", {"min": low, "max": low + 2**bits - 1})
 
 
 def exported(name: str) -> tuple[str, str | None]:

@@ -1,4 +1,4 @@
-"""Whose work a run is, or that on a store outside a run."""
+"""Tags database work with the team that pays for it: that of a run, and that on a store outside one."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING

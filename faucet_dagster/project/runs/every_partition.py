@@ -11,19 +11,19 @@ from faucet_dagster.engine.commit import Commits
 from faucet_dagster.engine.replay.replaying import IDS_SHOWN, LeftOpen, ReplayReport
 from faucet_dagster.engine.replay.review import Discarded, Group, Inspection
 from faucet_dagster.project.pipeline import Pipeline
-from faucet_dagster.project.runs.jobs import explained, job_of
+from faucet_dagster.project.runs.jobs import explained, sinks_job
 
 _Item = TypeVar("_Item")
 
 
 def with_envelopes(pipeline: Pipeline) -> list[Pipeline]:
-    """The DLQ says which they are, so it does not matter on which machine they ran."""
-    job = job_of(pipeline, only_sinks=True)[1]
+    """The partitions that have envelopes. The DLQ tells, so it does not matter on which machine they ran."""
+    job = sinks_job(pipeline)
     return list(_partitions(pipeline, explained(job, lambda job: job.dlq_reader.partitions())))
 
 
 def with_open_envelopes(pipeline: Pipeline) -> list[Pipeline]:
-    jobs = ((each, job_of(each, only_sinks=True)[1]) for each in with_envelopes(pipeline))
+    jobs = ((each, sinks_job(each)) for each in with_envelopes(pipeline))
     return [each for each, job in jobs if explained(job, lambda job: Commits(job).state.envelopes.open)]
 
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, TypeVar
 
 from faucet_dagster.core.errors import as_faucet_error
 from faucet_dagster.engine.job import Ends, Job, OnePartition
-from faucet_dagster.project.config import PipelineConfig
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.settings.secrets import Secrets
 from faucet_dagster.project.suppression.datasets import is_held
@@ -25,12 +24,11 @@ def job_of(
     limit: int | None = None,
     full_refresh: bool = False,
     changes_key: bool = False,
-    only_sinks: bool = False,
     needed: Collection[str] | None = None,
-) -> tuple[PipelineConfig, Job]:
-    """What touches `only_sinks` needs no other secret than theirs. Else `needed` may name the blocks that do."""
+) -> Job:
+    """`needed` are the blocks whose secrets must be set. Left out, all must."""
     secrets = pipeline.secrets()
-    config = pipeline.resolved(secrets, needed=("sink", "dlq") if only_sinks else needed)
+    config = pipeline.resolved(secrets, needed=needed)
     ends = pipeline.ends(config)
     job = Job(
         name=pipeline.name,
@@ -49,11 +47,16 @@ def job_of(
     if pipeline.partition:
         job = _of_partition(replace(job, changes_key=changes_key), pipeline, secrets)
     explained(job, Job.refuse_wrong_call)
-    return config, job
+    return job
+
+
+def sinks_job(pipeline: Pipeline, *, dry_run: bool = False) -> Job:
+    """For work on the target and the DLQ alone, which needs no other secret than theirs."""
+    return job_of(pipeline, dry_run=dry_run, needed=("sink", "dlq"))
 
 
 def explained(job: Job, work: Callable[[Job], _Result]) -> _Result:
-    """Any error gets its file and line, and loses its secrets. So it loses its cause too."""
+    """Does the work. Any error gets its file and line, and loses its secrets, and so its cause too."""
     try:
         return work(job)
     except Exception as cause:

@@ -56,7 +56,7 @@ def forget(estate: Estate, name: str) -> None:
 
 
 def declarations(folder: Path) -> Declarations:
-    """It needs no secret, and raises nothing: a broken file must not silence the alerts of the others."""
+    """The project's owners and limits. It raises nothing, as a broken file must not silence the others' alerts."""
     from faucet_dagster.project.loading.discovery import loadable_pipelines
 
     try:

@@ -26,7 +26,7 @@ _QUOTES = {"postgres": '"', "duckdb": '"', "mysql": "`"}
 
 
 def narrowed(config: EngineConfig, source: SourceConfig, folder: Path, rows: Slice) -> Source:
-    """The engine filters whatever it is given, so in any doubt this is the source as it is."""
+    """A source that gives only those rows. The engine filters anyway, so in any doubt it is the source as it is."""
     if config.source.type not in _QUOTES or not getattr(source, "table", None) or source.is_incremental:
         return source.source(folder)
     try:
@@ -39,7 +39,7 @@ def narrowed(config: EngineConfig, source: SourceConfig, folder: Path, rows: Sli
 
 
 class _Narrowed(OrderedTables):
-    """To lineage it is still the table."""
+    """A table that is read through a query with a WHERE. To lineage it is still the table."""
 
     def __init__(self, system: str, config: SourceConfig, folder: Path, rows: Slice, declared: DeclaredType | None):
         self._system = system

@@ -39,7 +39,7 @@ def ledger_observer(pipeline: Pipeline, job: Job, kind: str, dagster_run_id: str
 
 
 def record_decision(pipeline: Pipeline, action: str, topic: str, *, by: str, reason: str, details: object) -> None:
-    """It has taken effect by now, so a failure only warns."""
+    """Adds a decision to the audit log. It has taken effect by now, so a failure only warns."""
     entry = AuditEntry(
         entry_id=str(uuid.uuid4()),
         action=action,
@@ -57,7 +57,7 @@ def record_decision(pipeline: Pipeline, action: str, topic: str, *, by: str, rea
 
 
 def _masks(job: Job) -> Iterator[str]:
-    """As the rules ask. A run that gets far enough reports the columns that they reached."""
+    """The masks that the rules ask for. A run that gets far enough reports the columns that they reached."""
     for rule in job.written.masking.rules if job.written.masking else ():
         for picked in [f"detect:{each}" for each in rule.detect] or [str(rule.field or rule.field_pattern)]:
             yield f"{picked}:{rule.action}"

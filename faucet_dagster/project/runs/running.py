@@ -3,11 +3,13 @@
 import logging
 from collections.abc import Callable
 from dataclasses import replace
+from typing import cast
 
 from faucet_dagster.core.attribution import tagged
 from faucet_dagster.core.errors import ConfigError, FaucetError
 from faucet_dagster.engine import accept
 from faucet_dagster.engine.commit import Commits
+from faucet_dagster.engine.job import Job
 from faucet_dagster.engine.replay import review
 from faucet_dagster.engine.replay.replaying import ReplayReport
 from faucet_dagster.engine.replay.review import Discarded, EnvelopeFilter, Inspection
@@ -23,7 +25,7 @@ from faucet_dagster.project.flushing import flush_if_due
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.runs import every_partition
 from faucet_dagster.project.runs.attributing import work_tag
-from faucet_dagster.project.runs.jobs import explained, job_of
+from faucet_dagster.project.runs.jobs import explained, job_of, sinks_job
 from faucet_dagster.project.runs.metering import metrics_observer
 from faucet_dagster.project.runs.recording import ledger_observer, record_decision
 
@@ -49,15 +51,16 @@ def run_pipeline(
 
     A pipeline with partitions needs the key of one. Pass `changes_key` only while you replace every one of them.
     """
-    pipeline = _picked(pipeline, partition)
+    pipeline = _for_partition(pipeline, partition)
     if pipeline.is_many:
         cure = "Name one with --partition KEY, or take them all with --all-partitions."
         raise ConfigError(pipeline.describe(("asset", "partitions"), f"a run loads one partition. {cure}"))
-    config, job = job_of(pipeline, dry_run=dry_run, limit=limit, full_refresh=full_refresh, changes_key=changes_key)
+    job = job_of(pipeline, dry_run=dry_run, limit=limit, full_refresh=full_refresh, changes_key=changes_key)
+    partition_column = pipeline.asset.partitions.column if pipeline.asset.partitions else None
     observers: list[Observer] = [
         ledger_observer(pipeline, job, "load", dagster_run_id),
-        _lineage_observer(pipeline, config),
-        GraphObserver(pipeline.whole.estate.ledger, pipeline.whole.config.source.config.cursor),
+        _lineage_observer(pipeline, job),
+        GraphObserver(pipeline.estate.ledger, pipeline.config.source.config.cursor, partition_column),
         metrics_observer(pipeline.whole),
     ]
     with tagged(work_tag(pipeline)):
@@ -67,8 +70,8 @@ def run_pipeline(
 
 
 def committed_state(pipeline: Pipeline) -> State:
-    """Asks the target, of whose state the home folder has only a copy."""
-    return explained(job_of(pipeline, only_sinks=True)[1], lambda job: Commits(job).state)
+    """The state as the target has it. The home folder has only a copy."""
+    return explained(sinks_job(pipeline), lambda job: Commits(job).state)
 
 
 def accept_drift(
@@ -78,11 +81,11 @@ def accept_drift(
 
     With no `partition`, this and the functions on the DLQ work on all of them.
     """
-    pipeline = _picked(pipeline, partition)
+    pipeline = _for_partition(pipeline, partition)
     if pipeline.is_many:
         drifts = (accept_drift(each, reason=reason, by=by) for each in every_partition.with_drift(pipeline))
         return tuple(dict.fromkeys(drift for found in drifts for drift in found))
-    if accepted := explained(job_of(pipeline, only_sinks=True)[1], accept.accept_drift):
+    if accepted := explained(sinks_job(pipeline), accept.accept_drift):
         record_decision(pipeline, "accept", "drift", by=by or current_user(), reason=reason, details=accepted)
     return accepted
 
@@ -91,11 +94,11 @@ def inspect_dlq(
     pipeline: Pipeline, chosen: EnvelopeFilter = _ALL, *, partition: str | None = None, sample: int = 0
 ) -> Inspection:
     """Count the open envelopes by reason and by check, and give the first `sample` of them."""
-    pipeline = _picked(pipeline, partition)
+    pipeline = _for_partition(pipeline, partition)
     if pipeline.is_many:
         found = [inspect_dlq(each, chosen, sample=sample) for each in every_partition.with_envelopes(pipeline)]
         return every_partition.inspected(pipeline.name, found, sample)
-    return explained(job_of(pipeline, only_sinks=True)[1], lambda job: review.inspect(job, chosen, sample))
+    return explained(sinks_job(pipeline), lambda job: review.inspect(job, chosen, sample))
 
 
 def replay_dlq(
@@ -109,15 +112,15 @@ def replay_dlq(
     """Send open envelopes through today's checks and into the target. Those that do not pass stay open."""
     if not pipeline.has_sink:
         raise ConfigError(pipeline.explain(ConfigError("it has no sink to replay into. Materialize the asset again.")))
-    pipeline = _picked(pipeline, partition)
+    pipeline = _for_partition(pipeline, partition)
     if pipeline.is_many:
         waiting = every_partition.with_open_envelopes(pipeline)
         reports = [replay_dlq(each, chosen, dry_run=dry_run, dagster_run_id=dagster_run_id) for each in waiting]
         return every_partition.replayed(pipeline.name, reports, dry_run=dry_run)
-    config, job = job_of(pipeline, dry_run=dry_run)
+    job = job_of(pipeline, dry_run=dry_run)
     observers: list[Observer] = [
         ledger_observer(pipeline, job, "replay", dagster_run_id),
-        _lineage_observer(pipeline, config),
+        _lineage_observer(pipeline, job),
     ]
     with tagged(work_tag(pipeline)):
         report = explained(job, lambda job: run_replay(job, chosen, observers, _log.warning))
@@ -139,12 +142,12 @@ def discard_dlq(
     dry_run: bool = False,
 ) -> Discarded:
     """Close open envelopes for good. `by` is who decided, and the user of this process if it is not given."""
-    pipeline = _picked(pipeline, partition)
+    pipeline = _for_partition(pipeline, partition)
     if pipeline.is_many:
         partitions = every_partition.with_envelopes(pipeline)
         each_done = [discard_dlq(each, chosen, reason=reason, by=by, dry_run=dry_run) for each in partitions]
         return every_partition.discarded(pipeline.name, each_done)
-    _, job = job_of(pipeline, dry_run=dry_run, only_sinks=True)
+    job = sinks_job(pipeline, dry_run=dry_run)
     who = by or current_user()
     done = explained(job, lambda job: review.discard(job, chosen, reason, who))
     if done.discarded and not dry_run:
@@ -153,9 +156,10 @@ def discard_dlq(
     return done
 
 
-def _picked(pipeline: Pipeline, partition: str | None) -> Pipeline:
+def _for_partition(pipeline: Pipeline, partition: str | None) -> Pipeline:
     return pipeline if partition is None else pipeline.for_partition(partition)
 
 
-def _lineage_observer(pipeline: Pipeline, config: PipelineConfig) -> LineageObserver:
+def _lineage_observer(pipeline: Pipeline, job: Job) -> LineageObserver:
+    config = cast(PipelineConfig, job.config)  # The engine knows nothing of the `lineage` block.
     return LineageObserver(config.lineage, pipeline.folder_of(("lineage", "transport")), pipeline.estate.ledger)

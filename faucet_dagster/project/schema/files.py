@@ -1,9 +1,11 @@
 """The schema of each file, from the models and the connectors that are installed."""
 
 import json
+from typing import Literal
 
 from faucet_dagster.connectors.config import SinkBlock, SourceBlock
 from faucet_dagster.connectors.registry import Role, config_class, system_names
+from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.engine.config import DlqBlock, EngineConfig
 from faucet_dagster.guardrails.quality.config import CheckConfig
 from faucet_dagster.guardrails.sla.config import SlaConfig, VolumeConfig, VolumeMethod
@@ -30,7 +32,14 @@ _ENDS: dict[str, type[SourceBlock | SinkBlock]] = {"source": SourceBlock, "sink"
 _CONNECTION = {"description": "A connection of `faucet.yaml`, in place of `type`.", **or_null(TEXT)}
 
 
-def pipeline_schema() -> Schema:
+def json_schema(file: Literal["pipeline", "project"]) -> Schema:
+    """The JSON Schema of a pipeline file, or of a project's `faucet.yaml`, with the connectors that are installed."""
+    if file not in ("pipeline", "project"):
+        raise ConfigError("there is a schema for 'pipeline', and one for 'project'. Name one of them.")
+    return _pipeline_schema() if file == "pipeline" else _project_schema()
+
+
+def _pipeline_schema() -> Schema:
     shapes = _with_pipeline_blocks()
     shapes.special[WrittenFile, "pipeline"] = shapes.model(PipelineConfig, inherits=True)
     overrides = shapes.define("Overrides", _layer(shapes, "name", "asset"))
@@ -39,7 +48,7 @@ def pipeline_schema() -> Schema:
     return _document("A pipeline file of faucet-dagster", shapes.keys(WrittenFile, inherits=False), shapes)
 
 
-def project_schema() -> Schema:
+def _project_schema() -> Schema:
     shapes = _with_pipeline_blocks()
     defaults = shapes.define("Defaults", _layer(shapes, "asset"))
     connection = _by_type(shapes, shapes.keys(ConnectionConfig, inherits=True), "source", "sink")

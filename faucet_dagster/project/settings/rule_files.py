@@ -55,10 +55,7 @@ def _file_at(written: Setting) -> Path:
         raise written.error("write the path of a rule file, as in include: [rules/platform.yaml].")
     if "${" in written.value:
         raise written.error("a rule file is read at load, with no secret. Write its path out.")
-    path = written.file.folder / Path(written.value.strip()).expanduser()
-    if not path.is_file():
-        raise written.error(f"there is no file {path}. A path starts at the folder of the file that names it.")
-    return path
+    return written.named_file()
 
 
 def _checked(file: YamlFile) -> RuleFile:

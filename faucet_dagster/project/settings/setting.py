@@ -37,7 +37,7 @@ class Setting:
 
     @property
     def entries(self) -> dict[str, "Setting"]:
-        """Empty for all but a mapping."""
+        """A mapping's settings, by key. Anything else has none."""
         return self.value if isinstance(self.value, dict) else {}
 
     @cached_property
@@ -46,11 +46,12 @@ class Setting:
         return "${" not in repr(self.data)
 
     def get(self, *at: str) -> "Setting | None":
-        """None for what is not written, or is null."""
+        """The setting at those keys. None if it is not written, or is null."""
         found, rest = self._nearest(at)
         return None if rest or found.value is None else found
 
     def holding(self, value: Any) -> "Setting":
+        """Another value at the same file and line."""
         return Setting(value, self.file, self.at)
 
     def updated(self, **entries: "Setting") -> "Setting":
@@ -81,6 +82,13 @@ class Setting:
     def folder_of(self, at: Place) -> Path:
         """What a path that is written there is relative to."""
         return self.file_of(at).folder
+
+    def named_file(self) -> Path:
+        """The file whose path this text is. It must be there."""
+        path = self.file.folder / Path(self.value.strip()).expanduser()
+        if not path.is_file():
+            raise self.error(f"there is no file {path}. A path starts at the folder of the file that names it.")
+        return path
 
     def describe(self, at: Place, message: str) -> str:
         """A message, led by the file, the line and the keys under which the setting at that place was written."""

@@ -22,7 +22,7 @@ _PACKAGE = __name__.partition(".")[0]
 
 
 @dataclass(frozen=True)
-class Origin:
+class CallSite:
     """The line of the user's code that called us. A notebook's cell is in the working folder."""
 
     path: Path
@@ -39,15 +39,15 @@ class Origin:
 
 
 class Typed:
-    """It holds only the keys that it was given, so that the others are inherited. Values are judged at load."""
+    """A block in Python. It holds only the keys that it was given, so that the others are inherited."""
 
     model: ClassVar[type[BaseModel]]
 
     def __init__(self, **keys: Any) -> None:
-        self._keys, self._origin = keys, Origin.of_call()
+        self._keys, self._site = keys, CallSite.of_call()
         known = self._known()
         for key in (key for key in keys if key not in known):
-            where = f"{self._origin.path}:{self._origin.line}: {type(self).__name__}"
+            where = f"{self._site.path}:{self._site.line}: {type(self).__name__}"
             raise ConfigError(f"{where}: unknown key '{key}'. {nearest(key, known)}")
 
     def __repr__(self) -> str:
@@ -102,32 +102,34 @@ class Dlq(Typed):
         limits = dict(self._keys)
         sink = limits.pop("sink", {})
         if not isinstance(sink, Typed | Mapping):
-            raise ConfigError(f"{self._origin.path}:{self._origin.line}: Dlq: sink takes a sink, such as JsonlSink.")
+            raise ConfigError(f"{self._site.path}:{self._site.line}: Dlq: sink takes a sink, such as JsonlSink.")
         return {**(sink._written() if isinstance(sink, Typed) else sink), **limits}
 
 
 def connector_name(system: str, role: Role) -> str:
-    """Of its block, as in `CsvSource`. Its model's name knows the capitals in `DuckDBSink`."""
+    """The name of its block, as in `CsvSource`. Its model's name knows the capitals in `DuckDBSink`."""
     own: str = config_class(system, role).__name__.removesuffix("Config")
     return own if own.lower() == system + role else system.capitalize() + role.capitalize()
 
 
-def as_file(document: Mapping[str, Any], origin: Origin, folder: Path) -> YamlFile:
-    """Each block has the line on which it was made, if that is in the origin's file."""
-    speller = _Speller(YamlFile(origin.path, folder, None, {(): origin.line}))
+def as_file(document: Mapping[str, Any], site: CallSite, folder: Path) -> YamlFile:
+    """The document as if it were read from YAML. A block has the line on which it was made, if in the same file."""
+    speller = _Speller(YamlFile(site.path, folder, None, {(): site.line}))
     return replace(speller.file, data=speller.spelt(document, ()))
 
 
 @dataclass(frozen=True)
 class _Speller:
+    """Turns Python values into the text, lists and mappings that a YAML file gives."""
+
     file: YamlFile = field(repr=False)
 
     def spelt(self, value: Any, at: Place) -> Any:
         if len(at) > MAX_DEPTH:
             raise ConfigError(self.file.describe(at[:4], f"nested over {MAX_DEPTH} levels deep. Flatten it."))
         if isinstance(value, Typed):
-            if value._origin.path == self.file.path:
-                self.file.lines[at] = value._origin.line
+            if value._site.path == self.file.path:
+                self.file.lines[at] = value._site.line
             value = value._written()
         if isinstance(value, Mapping):
             keys = (str(self._scalar(key, at)) for key in value)

@@ -47,17 +47,21 @@ class YamlFile:
         return cls(path, folder, root and builder.build(root, ()), builder.lines)
 
     def line(self, at: Place) -> int:
-        """Of as much of a place as is written in this file."""
+        """The line of a place, or of as much of it as is written in this file."""
         return next((self.lines[at[:size]] for size in range(len(at), -1, -1) if at[:size] in self.lines), 1)
 
     def describe(self, at: Place, message: str) -> str:
         """A message, led by file, line and keys."""
-        line = self.line(at)
-        keys = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in at).lstrip(".")
+        line, keys = self.line(at), spelt_place(at)
         return f"{self.path}:{line}: {keys}: {message}" if keys else f"{self.path}:{line}: {message}"
 
 
 _LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+def spelt_place(at: Place) -> str:
+    """As in `pipeline.masking.rules[0]`."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in at).lstrip(".")
 
 
 def read_text(path: Path) -> str:
@@ -108,6 +112,10 @@ def _syntax_error(path: Path, text: str, error: yaml.MarkedYAMLError) -> ConfigE
     return ConfigError(f"{path}:{number}: {problem}")
 
 
+def _is_left_out(node: yaml.Node) -> bool:
+    return node.value == "" and not getattr(node, "style", None)
+
+
 class _Builder:
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -135,6 +143,10 @@ class _Builder:
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise self._error(key, "a key must be a plain name. Put the value in quotes if it holds { or [.")
+            if node.flow_style and not key.style and _is_left_out(value) and re.search(r"[:@=\s]", key.value):
+                # As an unknown key it would be quoted, and it may be a password.
+                cure = "Put a space after each key's colon, and quotes around a value that has a comma."
+                raise self._error(key, f"something inside {{ }} is a key with no value. {cure}")
             if key.value in own:
                 first = self.lines[*at, key.value]
                 raise self._error(key, f"the key '{key.value}' is repeated (first on line {first}). Keep one.")

@@ -7,11 +7,10 @@ from pathlib import Path
 import msgspec
 
 from faucet_dagster.connectors.writing.disk import locked, rename_durably, writing
-from faucet_dagster.core.errors import ConfigError, FaucetError, RunError
+from faucet_dagster.core.errors import ConfigError, FaucetError, RunError, written_later
 from faucet_dagster.core.patience import answer_within
 from faucet_dagster.ledger.tables.erasure import Suppression
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.settings.secrets import Secrets
 from faucet_dagster.project.state_store import shared_state
 
 VERSION = 1
@@ -68,7 +67,7 @@ def stored_list(estate: Estate) -> SuppressionList | None:
     try:
         stored = msgspec.json.decode(path.read_bytes())
         if stored["version"] != VERSION:
-            raise RunError(f"{path} was written by a later faucet-dagster. Upgrade.")
+            raise written_later(path)
         return msgspec.convert(stored, SuppressionList)
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -119,7 +118,7 @@ def _merged(old: SuppressionList, rows: Iterable[Suppression]) -> SuppressionLis
 
 
 def _from_ledger(estate: Estate) -> list[Suppression] | str:
-    """Or why not. A catalog that hangs is left behind."""
+    """The ledger's rows, or why they cannot be had. A catalog that hangs is left behind."""
     answer = answer_within(LEDGER_WAIT_SECS, lambda: estate.ledger.rows(Suppression))
     if answer is None:
         return "it does not answer"
@@ -140,6 +139,6 @@ def _path(estate: Estate) -> Path:
 
 def _resolved(estate: Estate, written: str, key: str) -> str:
     try:
-        return str(Secrets(lambda _: estate.folder).resolve(written))
+        return str(estate.secrets().resolve(written))
     except ConfigError as error:
         raise estate.error(("erasure", key), error.message) from None

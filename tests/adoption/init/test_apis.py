@@ -1,9 +1,13 @@
 import gzip
+from pathlib import Path
 
+import dagster as dg
 import pytest
+from typer.testing import CliRunner
 
 from faucet_dagster import FaucetError
 from faucet_dagster.adoption.init.project import create_project
+from faucet_dagster.cli import app
 from tests.connectors.systems.rest.api import Api, reply
 
 RECORDS = [{"id": 1, "email": "ann@example.com"}]
@@ -81,7 +85,13 @@ def test_paging_that_cannot_be_worked_out_is_warned_of(drafted, api):
 
 
 @pytest.mark.parametrize(
-    "shape", ["http://me:s3cr3t@HOST/a", "http://HOST/a?api_key=s3cr3t", "http://HOST/s3cr3t-0123-abcd-ef/a"]
+    "shape",
+    [
+        "http://me:s3cr3t@HOST/a",
+        "http://HOST/a?api_key=s3cr3t",
+        "http://HOST/a?s3cr3t",
+        "http://HOST/s3cr3t-0123-abcd-ef/a",
+    ],
 )
 def test_a_url_with_a_secret_goes_into_a_variable(drafted, api, workspace, monkeypatch, shape):
     api.replies["/a"] = api.replies["/s3cr3t-0123-abcd-ef/a"] = [reply(RECORDS)]
@@ -99,6 +109,44 @@ def test_a_variable_that_holds_the_secret_already_is_the_one_that_is_named(draft
     found = drafted(f"{api.url}/a", options={"auth": {"type": "bearer", "token": "s3cr3t"}})
     assert (found.source["auth"]["token"], found.draft.secrets) == ("${env:CRM_TOKEN}", {})
     assert api.asked[0].headers["Authorization"] == "Bearer s3cr3t"
+
+
+def test_each_secret_among_the_options_gets_a_variable_of_its_own(drafted, api, monkeypatch):
+    api.replies["/a"] = [reply(RECORDS)]
+    found = drafted(f"{api.url}/a", options={"headers": {"token": "s3cr3t"}, "params": {"token": ["s3cr3t!", 98765]}})
+    assert found.draft.secrets == {"A_TOKEN": "s3cr3t", "A_TOKEN_2": "s3cr3t!", "A_TOKEN_3": "98765"}
+    monkeypatch.setenv("A_TOKEN", "another-api's")
+    monkeypatch.setenv("A_TOKEN_2", "s3cr3t!")
+    assert found.draft.unset(Path()) == ("A_TOKEN", "A_TOKEN_3")
+
+
+def test_an_env_var_is_sent_as_its_value_and_written_as_a_reference(drafted, api, monkeypatch):
+    api.replies["/a"] = [reply(RECORDS)]
+    monkeypatch.setenv("CRM_TOKEN", "s3cr3t")
+    found = drafted(f"{api.url}/a", options={"auth": {"type": "bearer", "token": dg.EnvVar("CRM_TOKEN")}})
+    assert (found.source["auth"]["token"], api.asked[0].headers["Authorization"]) == (
+        "${env:CRM_TOKEN}",
+        "Bearer s3cr3t",
+    )
+
+
+def test_a_url_with_a_reference_and_a_secret_goes_into_its_variable_resolved(drafted, api, monkeypatch):
+    api.replies["/a"] = [reply(RECORDS)]
+    monkeypatch.setenv("SHOP", "north")
+    found = drafted(f"{api.url}/a?key=s3cr3t&shop=${{env:SHOP}}")
+    assert found.draft.secrets == {"A_URL": f"{api.url}/a?key=s3cr3t&shop=north"}
+
+
+def test_an_error_keeps_no_secret_in_its_context(drafted, monkeypatch):
+    monkeypatch.setenv("WHERE", "s3cr3t")
+    with pytest.raises(FaucetError, match=r"there is no file \$\{env:WHERE\}") as refusal:
+        drafted("${env:WHERE}")
+    assert refusal.value.__context__ is None
+
+
+def test_a_header_that_is_given_as_to_curl_is_not_shown(api):
+    error = CliRunner().invoke(app, ["init", api.url, "--set", "Authorization: Basic s3cr3t=="]).exception
+    assert error.message.startswith("--set takes KEY=VALUE")
 
 
 def test_a_refusal_says_how_to_sign_in_and_shows_no_secret(drafted, api):

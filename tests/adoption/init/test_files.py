@@ -12,7 +12,7 @@ from hypothesis import given, strategies as st
 
 from faucet_dagster import FaucetError
 from faucet_dagster.adoption.init import sample, terms
-from faucet_dagster.adoption.init.spelling import flow
+from faucet_dagster.adoption.init.yaml_text import flow
 
 ODD = [
     "NO",

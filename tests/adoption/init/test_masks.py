@@ -107,6 +107,12 @@ def test_keys_that_came_with_the_data_are_not_printed(drafted, workspace):
     assert workspace.leaks("zq1@example.com") == []
 
 
+def test_the_keys_of_a_lone_object_are_not_printed_either(drafted, workspace):
+    found = drafted("in.jsonl", [{"id": 1, "users": {"zq1": {"phone": "x1"}}, "by": {"zq2": "ann@example.com"}}])
+    assert found.masks == {"by": "redact", "^phone$": "hash"}
+    assert (len(found.load()), workspace.leaks("ann@example.com", '"x1"')) == (1, [])
+
+
 def test_a_typed_map_is_masked_by_its_keys(drafted, workspace):
     maps = pa.array([[("surname", "Okafor")], [("size", "L")], [("size", "M")]], pa.map_(pa.string(), pa.string()))
     pq.write_table(pa.table({"traits": maps}), workspace.given("in.parquet"))

@@ -5,8 +5,7 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
-from faucet_dagster import ConfigError, Estate, create_project, draft_pipeline
-from faucet_dagster.adoption.init.dbt import create_dbt_project
+from faucet_dagster import ConfigError, Estate, create_dbt_project, create_project, draft_pipeline
 from faucet_dagster.cli import app
 
 
@@ -83,6 +82,12 @@ def test_a_dbt_project_reads_the_file_that_the_pipelines_write():
     profile = read("transform/profiles.yml")[read("transform/dbt_project.yml")["profile"]]
     assert profile["outputs"]["dev"]["path"] == "../out/w.duckdb"
     assert 'project=project, pool="w")' in Path("defs/dbt_models.py").read_text()
+
+
+def test_tables_that_differ_only_by_raw_each_get_a_model(workspace):
+    create_project(".", "raw_orders.csv", workspace.write("orders.csv", "id\n1\n"), into="w.duckdb")
+    written = create_dbt_project(Estate.around(), "t").written
+    assert [Path(path).stem for path in written if "staging" in path] == ["stg_raw_orders", "stg_raw_raw_orders"]
 
 
 def test_a_dbt_project_that_is_there_gets_only_its_assets(workspace):

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from faucet_dagster import ConfigError, Estate, import_lineage, load_pipelines
 from faucet_dagster.adoption.plan.planning import plan_pipeline
-from faucet_dagster.adoption.plan.showing import as_markdown, as_text
+from faucet_dagster.adoption.plan.showing import format_plan
 from faucet_dagster.cli import app
 from tests.adoption.plan.edits import ROWS, changes, failing, planned, ran
 from tests.connectors.targets import Target
@@ -50,7 +50,7 @@ def test_it_changes_no_file_and_neither_shows_nor_keeps_a_value(workspace, syste
     plan = plan_pipeline(workspace.pipeline())
     assert (workspace.snapshot(), sorted(workspace.folder.rglob("*"))) == before
     assert (plan.next_run.outcome, [each.consumer for each in plan.reached]) == ("aborts", ["m"])
-    shown = state + as_text(plan) + as_markdown(plan) + str(plan.to_dict())
+    shown = state + format_plan(plan) + format_plan(plan, markdown=True) + str(plan.to_dict())
     assert [value for value in ("example.com", "alpha", "delta", "epsilon", "a-constant", KEY) if value in shown] == []
 
 
@@ -256,3 +256,34 @@ def test_in_markdown_a_name_stays_text(workspace):
     code = [part.content for part in parts if part.type == "code_inline" and part.content not in ("p", "integer")]
     assert code == [name.replace("\n", " ") for name in names]
     assert {part.type for part in parts} == {"text", "code_inline", "strong_open", "strong_close"}
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [{}, {"masking": masks({"field_pattern": "phone", "action": "hash"})}, {"transforms": [{"flatten": {}}]}],
+)
+def test_the_keys_of_an_object_that_was_masked_whole_are_withheld(workspace, edit):
+    workspace.write("in.jsonl", [{"id": 1, "by": {"zq1": {"phone": "x"}, "zq2": {"phone": "y"}}}])
+    workspace.define("in.jsonl", masking=masks(by="redact"))
+    workspace.run()
+    plan = planned(workspace, source="in.jsonl", **edit)
+    added = [subject for kind, subject, _ in changes(plan, "columns") if kind == "added"]
+    assert (set(added), plan.breaking, "zq" in str(plan.to_dict())) == ({"by.***"}, True, False)
+
+
+def test_a_name_or_an_enum_that_is_a_personal_value_is_withheld(workspace):
+    workspace.write("in.jsonl", [{"v": "x"}])
+    workspace.define("in.jsonl", contract={"version": 1, "fields": [{"name": "v", "enum": ["x", "bo@example.com"]}]})
+    workspace.run()
+    workspace.write("in.jsonl", [{"v": "x", "ann@example.com": 1, "Maria Okafor": 2, "Max Price": 3}])
+    plan = planned(workspace, source="in.jsonl", contract={"version": 1, "fields": [{"name": "v", "enum": ["x"]}]})
+    assert changes(plan, "columns") == [("added", "***", False), ("added", "Max Price", False)]
+    assert [value for value in ("example.com", "Okafor") if value in str(plan.to_dict())] == []
+
+
+def test_a_first_row_that_takes_the_place_of_a_masked_inputs_header_is_withheld(workspace):
+    ran(workspace, masking=HASHED)
+    workspace.write("in.csv", "Zed Quixote,Lupus\nYara Ngata,Asthma\n")
+    plan = planned(workspace)
+    assert ("added", "***", False) in changes(plan, "columns")
+    assert [value for value in ("Quixote", "Lupus") if value in str(plan.to_dict())] == []

@@ -10,9 +10,9 @@ import pytest
 import yaml
 
 from faucet_dagster import accept_drift, run_pipeline
+from faucet_dagster.adoption.validation import validate_files
 from faucet_dagster.connectors.writing.file_sink import FileSink
 from faucet_dagster.core.errors import RunError
-from faucet_dagster.project.loading.validating import validate_file
 from tests.connectors.targets import Target
 from tests.engine.shared_state import ask, state_block  # noqa: F401
 from tests.workspace import masks
@@ -103,5 +103,5 @@ def test_an_environment_has_its_own_place_and_validation_needs_none(workspace, s
     workspace.run()
     assert ask(f"SELECT pipeline, kind FROM {state_block['namespace']}.records") == [("p@prod", "state")]
     monkeypatch.delenv("STATE_URL")
-    validate_file(path, ())
+    assert validate_files(path)[0].error is None
     assert "the variable STATE_URL is unset" in workspace.stopped().stop.message

@@ -4,9 +4,9 @@ from decimal import Decimal
 
 import pytest
 
+from faucet_dagster.adoption.validation import validate_files
 from faucet_dagster.connectors.systems.python.source import CONFIG
 from faucet_dagster.core.errors import FaucetError
-from faucet_dagster.project.loading.validating import validate_file
 from tests.workspace import end, masks
 
 
@@ -66,7 +66,7 @@ def test_a_drivers_rows_are_records(workspace):
 
 def test_loading_and_validating_import_nothing(workspace):
     workspace.write("crm.py", "open(__file__ + '.ran', 'w').close()\n")
-    validate_file(workspace.define(end("python", call="crm:users")))
+    assert validate_files(workspace.define(end("python", call="crm:users")))[0].error is None
     assert workspace.pipeline().ends().source.datasets[0].name == "crm.users"
     assert not (workspace.folder / "crm.py.ran").exists()
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from faucet_dagster.adoption.init.databases import DATABASES, refuse_unknown_table, table_origin
-from faucet_dagster.adoption.init.files import file_origin, noting_unlike_files
+from faucet_dagster.adoption.init.databases import DATABASES, refuse_unknown_table, table_source
+from faucet_dagster.adoption.init.files import file_source, noting_unlike_files
 from faucet_dagster.adoption.init.headers import sample_table
-from faucet_dagster.adoption.init.origin import Origin
 from faucet_dagster.adoption.init.sample import Sample, take_sample
+from faucet_dagster.adoption.init.source_spec import SourceSpec
 from faucet_dagster.adoption.init.urls import is_api
 from faucet_dagster.connectors.storage.url import is_url
 from faucet_dagster.core.errors import ConfigError, RunError, nearest
@@ -23,7 +23,9 @@ _MAY_HOLD_A_SECRET = re.compile(r":.*@|(password|pwd|token|key)\s*=", re.IGNOREC
 _KINDS = "Give a file, a folder, a glob, or a URL of http(s), postgresql, mysql, s3, gs, az or sftp."
 
 
-def look_at(source: str, table: str | None, options: Mapping[str, Any], system: str | None) -> tuple[Origin, Sample]:
+def sample_source(
+    source: str, table: str | None, options: Mapping[str, Any], system: str | None
+) -> tuple[SourceSpec, Sample]:
     scheme = found[1].lower() if (found := _SCHEME.match(source)) else None
     if system and (system not in FILE_TYPES or scheme not in (None, *_STORES, *_WEB)):
         raise ConfigError(f"--type names the format of a file. {nearest(system, FILE_TYPES)}")
@@ -32,30 +34,30 @@ def look_at(source: str, table: str | None, options: Mapping[str, Any], system: 
 
         return sample_api(source, options)
     if scheme in _SERVERS:
-        origin = Origin(_SERVERS[scheme], {"url": source, **options})
+        spec = SourceSpec(_SERVERS[scheme], {"url": source, **options})
     elif scheme in (None, *_STORES, *_WEB):
         _refuse_no_file(source)
-        origin = file_origin(source, options, system)
+        spec = file_source(source, options, system)
     else:
         raise ConfigError(f"a URL of {scheme} cannot be looked at. {_KINDS}")
-    if origin.type in DATABASES:
+    if spec.type in DATABASES:
         if scheme in _WEB:
             raise ConfigError("a database file is read only from a disk. Download it, and give its path.")
-        return _sample_database(table_origin(origin, table))
-    if origin.type == "excel" and table:
-        origin = origin.with_options(sheet=table)
+        return _sample_database(table_source(spec, table))
+    if spec.type == "excel" and table:
+        spec = spec.with_options(sheet=table)
     else:
         _refuse_table(table)
-    is_table = origin.type in ("csv", "excel")
-    origin, sample = sample_table(origin) if is_table else (origin, take_sample(origin.source()))
-    return noting_unlike_files(origin, sample), sample
+    is_table = spec.type in ("csv", "excel")
+    spec, sample = sample_table(spec) if is_table else (spec, take_sample(spec.source()))
+    return noting_unlike_files(spec, sample), sample
 
 
-def _sample_database(origin: Origin) -> tuple[Origin, Sample]:
+def _sample_database(spec: SourceSpec) -> tuple[SourceSpec, Sample]:
     try:
-        return origin, take_sample(origin.source())
+        return spec, take_sample(spec.source())
     except RunError:
-        refuse_unknown_table(origin)
+        refuse_unknown_table(spec)
         raise
 
 

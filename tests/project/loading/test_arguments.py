@@ -63,3 +63,9 @@ def test_what_reads_a_pipeline_that_failed_is_not_run():
 def test_validate_takes_a_folder_or_else_the_whole_project():
     assert command("validate", "loads").stdout == "loads/copy.yaml: valid\nloads/orders.yaml: valid\n"
     assert command("validate").stdout == "faucet.yaml: valid\nloads/copy.yaml: valid\nloads/orders.yaml: valid\n"
+
+
+@pytest.mark.parametrize("words", ["doctor", "validate", "run", "plan", "plan sales --against"])
+def test_a_url_in_the_place_of_a_file_is_not_shown(words):
+    error = command(*words.split(), "postgresql://me:s3cret@127.0.0.1/shop").exception
+    assert error.message.startswith("a URL was given, which is not shown")

@@ -27,7 +27,7 @@ class _Blocks(Block):
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class PipelineContext:
     """`merge_key` is None if it does not merge, and empty if it merges on the contract's key.
 
     A run that `sees_all_rows` reads all that the target will hold. `policy_tags` is None if there is no policy.

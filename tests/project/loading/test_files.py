@@ -31,7 +31,7 @@ def refusal(workspace, content):
         ("  page_size: many\n", "p.yaml:4: pipeline.page_size: write a whole number"),
         ("  sink: {}\n", "p.yaml:4: the key 'sink' is repeated (first on line 3). Keep one."),
         ("  drift:\n\ton_drift: fail\n", "p.yaml:5: a tab indents this line. Use spaces."),
-        ("  dlq: { type: jsnl, config: {} }\n", "p.yaml:4: pipeline.dlq.type: there is no sink of type 'jsnl'. Did"),
+        ("  dlq: { type: jsnl, config: {} }\n", "p.yaml:4: pipeline.dlq.type: there is no such sink. Did you mean"),
         ("  dlq: { type: jsonl, config: {} }\n", "p.yaml:4: pipeline.dlq.config.path: path is missing. Add it."),
         ("  drift: { on_drift: quarantine }\n", "p.yaml:4: pipeline.drift.on_drift: quarantine needs a place"),
         ("  lineage: { namespace: '${ENV:X}' }\n", "p.yaml:4: pipeline.lineage.namespace: this is not a reference."),
@@ -56,6 +56,20 @@ def test_a_mistake_beside_a_key_does_not_show_it(workspace, key):
     message = refusal(workspace, f"{ENDS}  masking:\n    rules: [{{field: a, action: hash}}]\n    key: {key}\n")
     assert message.startswith("p.yaml:6")
     assert "s3cret" not in message
+
+
+@pytest.mark.parametrize(
+    "dlq",
+    [
+        "{ type: postgres, config: { url:postgresql://me:s3cret@db } }",
+        "{ type: postgres, config: { url: postgresql://me:a,s3cret@db } }",
+        "{ type: postgres, config: { password s3cret } }",
+        "{ type: 'postgresql://me:s3cret@db', config: {} }",
+    ],
+)
+def test_a_password_that_a_slip_puts_in_the_place_of_a_key_or_a_type_is_not_shown(workspace, dlq):
+    message = refusal(workspace, f"{ENDS}  dlq: {dlq}\n")
+    assert (message[:9], "s3cret" in message) == ("p.yaml:4:", False)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

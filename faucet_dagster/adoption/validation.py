@@ -1,22 +1,23 @@
-"""What `validate` does: it loads a file as each environment would."""
+"""`validate`: loads each file as every environment would, and holds it to the policy."""
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
 from faucet_dagster.connectors.registry import Role, config_class, system_names
-from faucet_dagster.core.errors import ConfigError, nearest
-from faucet_dagster.core.home import PROJECT_FILE, find_project_file
+from faucet_dagster.core.errors import ConfigError, FaucetError, nearest
+from faucet_dagster.core.home import PROJECT_FILE
 from faucet_dagster.engine.state.backend import HomeFolder, Owner
 from faucet_dagster.guardrails.contract.config import ContractConfig
 from faucet_dagster.guardrails.contract.versions import refuse_breaking_change
+from faucet_dagster.policy.validation import validate_policy
 from faucet_dagster.project.environments import Connection, Project
-from faucet_dagster.project.loading.arguments import file_called
-from faucet_dagster.project.loading.discovery import pipeline_files
-from faucet_dagster.project.loading.files import picked, pipelines_in
+from faucet_dagster.project.loading.arguments import files_meant, paths_called
+from faucet_dagster.project.loading.files import pipelines_in, with_tables
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.settings.rule_files import checks_in
 from faucet_dagster.project.settings.yaml_file import YamlFile
@@ -24,25 +25,43 @@ from faucet_dagster.project.settings.yaml_file import YamlFile
 _ROLES: tuple[Role, ...] = ("source", "sink")
 
 
-def files_to_validate(paths: Sequence[Path]) -> list[Path]:
-    """A folder stands for the pipeline files below it, `faucet.yaml` for itself too, and no path for the project."""
-    if not paths:
-        project_file = find_project_file(Path())
-        paths = [Path(os.path.relpath(project_file)) if project_file else Path()]
-    return list(dict.fromkeys(file for path in paths for file in _files_of(file_called(path))))
+@dataclass(frozen=True)
+class Validation:
+    """What was found in one file. It is valid if it has no `error`."""
+
+    file: Path
+    error: str | None
+    warnings: tuple[str, ...]
+
+
+def validate_files(
+    *paths: str | os.PathLike[str], tables: Sequence[str] = (), strict: bool = False, require_ownership: bool = False
+) -> list[Validation]:
+    """Check pipeline files in every environment, with no connection and no secret, and give each one's result.
+
+    A path is a file, or a folder or `faucet.yaml` for all below it. With none, it is the project around the working
+    folder. `strict` makes an error of each warning.
+    """
+    results = []
+    for file in dict.fromkeys(file for path in paths_called(paths) for file in _files_of(path)):
+        message, warnings = None, []
+        try:
+            warnings += _load_everywhere(file, tables, strict=strict)
+            warnings += validate_policy(file, require_ownership=require_ownership, strict=strict)
+        except FaucetError as error:
+            message = error.message
+        results.append(Validation(file, message, tuple(warnings)))
+    return results
 
 
 def _files_of(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path, *(pipeline_files(path.parent) if path.name == PROJECT_FILE and path.is_file() else ())]
-    if (path / PROJECT_FILE).is_file():
-        return _files_of(path / PROJECT_FILE)
-    if files := pipeline_files(path):
+    project_file = path if path.name == PROJECT_FILE else path / PROJECT_FILE
+    if files := [*([project_file] if project_file.is_file() else []), *files_meant(path)]:
         return files
     raise ConfigError(f"there is no pipeline file in {path.absolute()}. Go to the project's folder, or name a file.")
 
 
-def validate_file(path: Path, tables: Sequence[str] = (), *, strict: bool = False) -> list[str]:
+def _load_everywhere(path: Path, tables: Sequence[str], *, strict: bool) -> list[str]:
     """Gives what its ODCS files ask for and no run enforces. `strict` raises that.
 
     It also refuses now a change of contract that the next run would refuse, as far as the home folder knows.
@@ -57,7 +76,7 @@ def validate_file(path: Path, tables: Sequence[str] = (), *, strict: bool = Fals
     for environment in project.environments():
         for connection in environment.connections.values():
             _refuse_unknown_options(connection)
-        for pipeline in () if path.name == PROJECT_FILE else picked(pipelines_in(file, environment), tables):
+        for pipeline in () if path.name == PROJECT_FILE else with_tables(pipelines_in(file, environment), tables):
             try:
                 refuse_breaking_change(_last_contract(pipeline), pipeline.config.contract)
             except ConfigError as error:
@@ -68,7 +87,7 @@ def validate_file(path: Path, tables: Sequence[str] = (), *, strict: bool = Fals
     return list(unenforced)
 
 
-class _Remembered(BaseModel, defer_build=True):
+class _StoredContract(BaseModel, defer_build=True):
     """The part of a state that can be read with no Arrow."""
 
     version: Literal[1]
@@ -78,7 +97,7 @@ class _Remembered(BaseModel, defer_build=True):
 def _last_contract(pipeline: Pipeline) -> ContractConfig | None:
     text = HomeFolder(pipeline.home).read(Owner.of(pipeline.name, pipeline.environment), "state")
     try:
-        return None if text is None else _Remembered.model_validate_json(text).contract
+        return None if text is None else _StoredContract.model_validate_json(text).contract
     except ValidationError:
         from faucet_dagster.engine.state.store import Store  # It says what is wrong.
 

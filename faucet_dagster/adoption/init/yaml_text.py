@@ -8,13 +8,13 @@ _PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)(?:[^\W\d]|\.\.?
 
 
 def flow(value: Any) -> str:
-    """On one line."""
+    """A value in YAML's flow style, on one line."""
     if isinstance(value, Mapping):
         return "{ " + ", ".join(f"{flow(key)}: {flow(each)}" for key, each in value.items()) + " }"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(flow, value)) + "]"
     if not isinstance(value, str):
-        return str(value).lower()
+        return "null" if value is None else str(value).lower()
     if _PLAIN.fullmatch(value):
         return value
     if "\\" in value and value.isprintable():

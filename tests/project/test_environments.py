@@ -9,7 +9,6 @@ import pytest
 from faucet_dagster import ConfigError, inspect_dlq
 from faucet_dagster.ledger.tables.events import LineageEvent
 from faucet_dagster.metrics.exposition import metrics_text
-from faucet_dagster.project.loading.validating import files_to_validate, validate_file
 from tests.workspace import end, quality
 
 ENDS = """\
@@ -271,30 +270,6 @@ def test_an_unknown_environment_is_refused_with_the_nearest(workspace, refusal, 
     assert refusal(ENVIRONMENTS, ENDS) == (
         "faucet.yaml:5: environments: FAUCET_ENV is 'PROD', which is not here. Did you mean 'prod'?"
     )
-
-
-def test_validate_finds_a_hash_with_no_key_that_only_another_environment_forbids(workspace):
-    workspace.write("faucet.yaml", ENVIRONMENTS)
-    path = workspace.write("p.yaml", ENDS + "  masking: { rules: [{ field: a, action: tokenize }] }\n")
-    workspace.pipeline()
-    with pytest.raises(ConfigError, match=r"p\.yaml:4: .*forbids tokenize with no key.* \(environment prod\)"):
-        validate_file(path)
-
-
-def test_validate_needs_no_settings_outside_an_environment_if_one_is_required(workspace):
-    shared = "require_environment: true\nenvironments:\n  prod:\n" + "".join(
-        f"    {line}\n" for line in WAREHOUSE.splitlines()
-    )
-    workspace.write("faucet.yaml", shared)
-    assert validate_file(workspace.write("p.yaml", CONNECTED)) == []
-
-
-def test_validating_faucet_yaml_covers_unused_connections_and_the_files_below(workspace):
-    shared = workspace.write("faucet.yaml", ENVIRONMENTS.replace("path: prod", "pth: prod"))
-    below = workspace.define(name="team/p")
-    assert files_to_validate([shared]) == [shared, below]
-    with pytest.raises(ConfigError, match=r"faucet\.yaml:10: environments\.prod\..*Did you mean 'path'"):
-        validate_file(shared)
 
 
 def test_the_revision_follows_the_settings_that_reach_a_pipeline(workspace):

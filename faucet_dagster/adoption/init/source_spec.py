@@ -18,7 +18,7 @@ _LONGEST_NAME = 48
 
 
 @dataclass(frozen=True)
-class Origin:
+class SourceSpec:
     """`config` has its secrets in it, and its paths start at the working folder. `notes` are for the user to read."""
 
     type: str
@@ -26,7 +26,7 @@ class Origin:
     name: str = "data"
     notes: tuple[str, ...] = ()
 
-    def with_options(self, *notes: str, **options: Any) -> "Origin":
+    def with_options(self, *notes: str, **options: Any) -> "SourceSpec":
         return replace(self, config={**self.config, **options}, notes=(*self.notes, *notes))
 
     def parsed(self) -> SourceConfig:
