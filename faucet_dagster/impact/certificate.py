@@ -109,9 +109,8 @@ def _signature(sealed: str, key: str) -> str:
 def _signature_problems(certificate: Mapping[str, Any], key: str | None) -> list[str]:
     signature = certificate.get("signature")
     if key is None:
-        return ["it is signed, and there is no key to check that. Set certificates.key in faucet.yaml."] * bool(
-            signature
-        )
+        problem = "it is signed, and there is no key to check that. Set certificates.key in faucet.yaml."
+        return [problem] if signature else []
     if signature is None:
         return ["it is not signed, and this project signs its certificates."]
     is_ours = hmac.compare_digest(repr(signature).encode(), repr(_signature(certificate["hash"], key)).encode())
@@ -126,11 +125,10 @@ def _changes(graph: ColumnGraph, certificate: Mapping[str, Any]) -> list[str]:
         today = findings(graph, [graph.field(name, rows_too=True) for name in names])
     except ConfigError as error:
         return [f"the lineage has changed: {error.message}"]
-    if all(certificate.get(part) == today[part] for part in _FINDINGS):
+    if not (changed := [part for part in _FINDINGS if certificate.get(part) != today[part]]):
         return []
-    told = [f"the lineage has changed, or it was edited: its {part} would differ now." for part in _FINDINGS]
-    problems = [text for part, text in zip(_FINDINGS, told, strict=True) if certificate.get(part) != today[part]]
-    return problems[-1:] + _new_decisions(certificate.get("decisions"), today["decisions"])
+    problem = f"the lineage has changed, or it was edited: its {changed[-1]} would differ now."
+    return [problem, *_new_decisions(certificate.get("decisions"), today["decisions"])]
 
 
 def _new_decisions(certified: Any, today: Sequence[Mapping[str, Any]]) -> list[str]:

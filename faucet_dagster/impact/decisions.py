@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import TypeVar
 
 from faucet_dagster.lineage.evidence import Flow, Gap
-from faucet_dagster.lineage.graph.graph import ColumnGraph, Field, Step
+from faucet_dagster.lineage.graph.graph import NAMING_JOB, ColumnGraph, Field, Step
 
 MAX_PATH_SHOWN = 100
 _Stop = TypeVar("_Stop")
@@ -34,6 +34,11 @@ class Decision:
     path: tuple[str, ...]
     reason: str
     columns: tuple[str, ...] = ()
+
+
+def worst_first(decisions: Iterable[Decision]) -> list[Decision]:
+    order = list(Verdict)
+    return sorted(decisions, key=lambda each: order.index(each.decision))
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,7 @@ def impact_of(graph: ColumnGraph, start: Field) -> Impact:
             way = _way(doubted, node)
             step, gap = gaps[way[0]]
             path = _shortened([graph.nodes[each].label for each in way])
-            where = f"{path[0]} ({step.place or step.job})" if step.job != "names" else path[0]
+            where = f"{path[0]} ({step.place or step.job})" if step.job != NAMING_JOB else path[0]
             reason = f"there is a gap at {where}: {gap.problem}. {gap.cure}"
             decisions[node] = Decision(name, consumer, Verdict.INCOMPLETE, path, reason)
         else:

@@ -8,7 +8,7 @@ from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.impact.cases import Case, case_of
 from faucet_dagster.impact.certificate import digest
-from faucet_dagster.impact.decisions import Decision, Verdict
+from faucet_dagster.impact.decisions import Decision, Verdict, worst_first
 from faucet_dagster.impact.faults.fault import ID_LENGTH, Fault
 from faucet_dagster.impact.faults.history import all_faults
 from faucet_dagster.ledger.tables.audit import AuditEntry
@@ -85,10 +85,9 @@ class OpenCases:
 
     def __init__(self, estate: Estate, faults: Sequence[Fault] | None = None) -> None:
         # The ledger only warns of such a file, and it may hold the very result that opens a case.
-        for path in (path for path, entry in estate.ledger.spool.entries() if entry is None):
-            raise RunError(
-                f"{path} is part of the ledger, and cannot be read. Restore it, or remove it and load again."
-            )
+        if unreadable := [path for path, entry in estate.ledger.spool.entries() if entry is None]:
+            cure = "Restore it, or remove it and load again."
+            raise RunError(f"{unreadable[0]} is part of the ledger, and cannot be read. {cure}")
         self._estate = estate
         faults = all_faults(estate) if faults is None else faults
         self.cases = [case_of(fault, self.graph) for fault in faults if fault.closed_at is None]
@@ -151,9 +150,9 @@ def _concern(graph: ColumnGraph, case: Case, asset: str) -> Concern | None:
         return None
     between = set(_above(graph, node)) & graph.below([origin]).keys() - {origin}
     steps = sorted(step.digest for each in between for step in graph.makers[each])
-    told = [(each.field, each.decision, each.reason) for each in against]
-    evidence = digest({"asset": asset, "case": case.id, "decisions": told, "steps": steps})
-    worst = min(against, key=lambda each: list(Verdict).index(each.decision))
+    reasons = [(each.field, each.decision, each.reason) for each in against]
+    evidence = digest({"asset": asset, "case": case.id, "decisions": reasons, "steps": steps})
+    worst = worst_first(against)[0]
     read = (link for step in graph.makers[node] for link in step.links if link.expression == READ)
     if names := {graph.name(Field(link.source, link.source_column)) for link in read} & {*worst.path[-2:-1]}:
         worst = replace(worst, reason=f"it reads {names.pop()}")
@@ -173,7 +172,7 @@ def _doubt(graph: ColumnGraph, case: Case, origin: int | None, node: int | None)
 
 
 def _above(graph: ColumnGraph, node: int) -> list[int]:
-    """With the node itself."""
+    """The node, and every dataset upstream of it."""
     queue, seen = [node], {node}
     for each in queue:
         sources = {source for step in graph.makers[each] for source in step.sources} - seen

@@ -30,7 +30,7 @@ class Agenda:
 
 
 def agenda(estate: Estate) -> Agenda:
-    """It writes nothing."""
+    """All that is open or held. Reading it writes nothing."""
     current, holds = OpenCases(estate), standing_holds(estate.ledger)
     since = min((case.opened_at for case in current.cases), default=None)
     recent = estate.ledger.rows(HoldEvent, since=since) if since else []
@@ -74,7 +74,7 @@ def review_hold(
 
 
 def close_case(estate: Estate, case_id: str, *, reason: str, by: str | None = None) -> CaseEvent:
-    """On an approver's word. The next bad load opens a new one."""
+    """Closes a case on an approver's word. The next bad load opens a new one."""
     case = _open_case(estate, case_id)
     entry = decide(estate, Proposal("case", case.id, case.evidence), approve=True, by=by, reason=reason)
     record_cases(estate)

@@ -38,7 +38,10 @@ class Flow(StrEnum):
 
 
 class Edge(_Part, frozen=True):
-    """With no `source_column`, it starts at which rows the source has. With no `column`, it decides the result's."""
+    """From a column of `source` to one of the result.
+
+    With no `source_column`, it starts at which rows the source has. With no `column`, it decides the result's rows.
+    """
 
     source: Dataset
     source_column: str | None
@@ -71,6 +74,11 @@ class Derivation(_Part, frozen=True):
     fallback: bool = False
     sql: str = ""
 
+    @property
+    def sources(self) -> list[Dataset]:
+        """All that it reads."""
+        return list(dict.fromkeys([*self.inputs, *self.mentions, *(edge.source for edge in self.edges)]))
+
 
 class Column(_Part, frozen=True):
     name: str
@@ -89,7 +97,7 @@ class Extent(StrEnum):
 
 
 class Description(_Part, frozen=True):
-    """`aliases` are other names of the very same dataset."""
+    """What is known of a dataset. `aliases` are other names of the very same dataset."""
 
     dataset: Dataset
     columns: tuple[Column, ...] = ()
@@ -127,9 +135,9 @@ class Ordering(_Part, frozen=True):
 
 
 class Analysis(_Part, frozen=True):
-    """It holds for the `release` that made it, for as long as each table has the columns that it `assumed`.
+    """What one statement does with each column.
 
-    None is for a table of unknown ones.
+    It holds for the `release` that made it, while each table has the columns that it `assumed` (None: unknown ones).
     """
 
     derivations: tuple[Derivation, ...] = ()

@@ -12,7 +12,8 @@ from faucet_dagster.core.names import fold
 from faucet_dagster.impact.assessment import decide_impact, signing_key
 from faucet_dagster.impact.cases import closed_cases, open_cases
 from faucet_dagster.impact.certificate import verify
-from faucet_dagster.impact.decisions import Verdict
+from faucet_dagster.impact.decisions import worst_first
+from faucet_dagster.impact.faults.fault import table_of
 from faucet_dagster.ledger.tables.certificates import CertificateRow
 from faucet_dagster.ledger.tables.drift import DriftEvent
 from faucet_dagster.lineage.graph.graph import Field
@@ -77,8 +78,7 @@ class Tools:
     def impact(self, column: str, offset: int = 0) -> Answer:
         """Which consumers a bad DATASET.COLUMN would reach. INCOMPLETE is never a yes. Asking holds and frees none."""
         decisions, unplaced = decide_impact(self._estate(), [column])
-        ordered = sorted(decisions, key=lambda each: list(Verdict).index(each.decision))
-        return _page("decisions", ordered, offset) | {"undecided_for_unknown_inputs": unplaced[:PAGE]}
+        return _page("decisions", worst_first(decisions), offset) | {"undecided_for_unknown_inputs": unplaced[:PAGE]}
 
     def quality(self, dataset: str, days: int = 30) -> Answer:
         """A dataset's check scores by day, its changes of shape, and the anomalies that still stand."""
@@ -86,12 +86,13 @@ class Tools:
             raise ConfigError(f"days takes a number from 1 to {MAX_DAYS}.")
         graph, ledger = (estate := self._estate()).graph(), estate.ledger
         names = graph.nodes[graph.dataset(dataset)].names
+        anomalies = open_anomalies(ledger)
         where = {"table_namespace": {each.namespace for each in names}, "table_name": {each.name for each in names}}
         since = datetime.now(UTC) - timedelta(days=days)
         return {
             "checks": check_scores(ledger, since, where),
             "drift": ledger.rows(DriftEvent, where, since=since)[-PAGE:],
-            "anomalies": [each for each in open_anomalies(ledger) if each.table_name in where["table_name"]],
+            "anomalies": [each for each in anomalies if table_of(each) in names],
         }
 
     def list_cases(self, closed: bool = False, offset: int = 0) -> Answer:

@@ -1,1 +1,1 @@
-"""One HTML page of the whole project."""
+"""The whole project as one HTML page, and what in it waits for a person."""

@@ -12,7 +12,7 @@ from faucet_dagster.costs.billing import recorded_costs
 from faucet_dagster.costs.money import exactly, spelt
 from faucet_dagster.erasure.status import Stage, erasure_requests
 from faucet_dagster.impact.cases import Case
-from faucet_dagster.impact.decisions import Verdict
+from faucet_dagster.impact.decisions import Verdict, worst_first
 from faucet_dagster.impact.review import agenda
 from faucet_dagster.ledger.tables.costs import CostLine
 from faucet_dagster.ledger.tables.drift import DriftEvent
@@ -59,7 +59,7 @@ class Sections:
 
     def _case(self, case: Case) -> list[Cell]:
         worst: dict[str, Verdict] = {}
-        for each in sorted(case.decisions, key=lambda each: list(Verdict).index(each.decision)):
+        for each in worst_first(case.decisions):
             worst.setdefault(each.consumer, each.decision)
         verdicts = [Badge(f"{n} {verdict}", _TONES[verdict]) for verdict, n in Counter(worst.values()).items()]
         columns = [self._jump(case.dataset, column) for column in case.columns or "*"]

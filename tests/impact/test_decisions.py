@@ -5,7 +5,7 @@ import pytest
 from faucet_dagster import ConfigError
 from faucet_dagster.impact.assessment import decide_impact
 from faucet_dagster.lineage.evidence import Gap
-from faucet_dagster.project.graph.tracing import trace_column
+from faucet_dagster.project.graph.tracing import import_lineage, trace_column
 from tests.impact.lineage import Lineage
 from tests.workspace import end, masks, quality
 
@@ -127,7 +127,8 @@ def test_a_run_joins_the_graph_and_its_quarantine_is_no_consumer(lineage, worksp
         ("select id, age from t where amount > 0", "BLOCK"),
         ("select id, row_number() over (order by amount) as age from t", "BLOCK"),
         ("select * exclude (amount) from t;", "ALLOW"),
-        ("select columns('id|age') from t", "INCOMPLETE"),
+        ("select columns('id|age') from t", "ALLOW"),
+        ("select id, age from t order by amount", "ALLOW"),
     ],
 )
 def test_a_sources_query_is_followed(lineage, workspace, query, expected):
@@ -135,6 +136,32 @@ def test_a_sources_query_is_followed(lineage, workspace, query, expected):
     workspace.define(source=end("duckdb", path="in.duckdb", query=query), dlq=None)
     workspace.run()
     assert list(lineage.decisions("t.amount").values()) == [expected]
+
+
+def test_what_sorts_a_sources_query_picks_the_row_that_a_merge_keeps(lineage, workspace):
+    workspace.duckdb("create table t as select 1 as id, 30 as age, 5 as seq", workspace.given("in.duckdb").name)
+    source = end("duckdb", path="in.duckdb", query="select id, age from t order by seq")
+    workspace.define(source, end("sqlite", path="out.db", table="ages", write_mode="merge", key="id"), dlq=None)
+    workspace.run()
+    assert lineage.decisions("t.seq") == {"out.main.ages": "BLOCK"}
+
+
+def test_the_column_that_tells_a_partition_decides_which_rows_are_loaded(lineage, workspace):
+    workspace.write("in.csv", "area,age,note\neu,30,x\nxx,40,y\n")
+    asset = {"partitions": {"type": "static", "values": ["eu"], "column": "area"}}
+    workspace.define(sink=end("sqlite", path="out.db", table="visits", write_mode="replace"), asset=asset)
+    workspace.run(partition="eu")
+    lineage.sql("create view ages as select avg(age) as mean from main.visits")
+    assert (lineage.decisions("in.csv.area")["ages"], lineage.decisions("in.csv.note")["ages"]) == ("BLOCK", "ALLOW")
+
+
+def test_the_constants_in_imported_sql_are_not_kept(lineage, workspace):
+    path = workspace.given("models.sql")
+    path.write_text("create table t (name text, n int); create view v as select n from t where name = 'Zebulon'")
+    import_lineage(lineage.estate, [path])
+    path.unlink()
+    assert lineage.decisions("t.name", certificate=workspace.folder / "proof.json") == {"v": "BLOCK"}
+    assert workspace.leaks("Zebulon") == []
 
 
 def test_the_constants_in_a_sources_query_are_not_kept(lineage, workspace):

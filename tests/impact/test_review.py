@@ -20,7 +20,7 @@ CONSUMERS = [Consumer("billing", guarded=True), Consumer("export", guarded=True)
 SOUND = ("--by", "ada", "--reason", "It has no amounts.")
 
 
-class Desk(Visits):
+class HeldAssets(Visits):
     """`billing` is blocked, `export` waits for review, and `mail` is below it."""
 
     def hold(self, text=BAD):
@@ -46,74 +46,74 @@ class Desk(Visits):
 
 
 @pytest.fixture
-def desk(workspace, monkeypatch):
+def project(workspace, monkeypatch):
     monkeypatch.chdir(workspace.folder)
-    desk = Desk(workspace)
-    desk.hold()
-    return desk
+    project = HeldAssets(workspace)
+    project.hold()
+    return project
 
 
-def test_list_and_show_give_each_hold_with_its_path_or_its_gap(desk):
-    listed = desk.listed()
+def test_list_and_show_give_each_hold_with_its_path_or_its_gap(project):
+    listed = project.listed()
     assert [(each["asset"], each["decision"], each["state"]) for each in listed["reviews"]] == [
         ("billing", "BLOCK", "blocked"),
         ("export", "INCOMPLETE", "waiting"),
     ]
-    assert desk.review("list").stdout.endswith("waiting   export\nAlso held behind another asset: mail\n")
-    assert "visits.jsonl.amount → billing.total" in desk.review("show", listed["cases"][0]["id"]).stdout
-    assert "it is Python. Say what it reads." in desk.review("show", listed["reviews"][1]["id"]).stdout
-    assert "It waits for export, which is held." in desk.review("show", "mail").stdout
+    assert project.review("list").stdout.endswith("waiting   export\nAlso held behind another asset: mail\n")
+    assert "visits.jsonl.amount → billing.total" in project.review("show", listed["cases"][0]["id"]).stdout
+    assert "it is Python. Say what it reads." in project.review("show", listed["reviews"][1]["id"]).stdout
+    assert "It waits for export, which is held." in project.review("show", "mail").stdout
 
 
-def test_an_approval_frees_the_asset_and_records_who_why_and_until_when(desk):
-    desk.review("approve", desk.listed()["reviews"][1]["id"], *SOUND, "--until", "2999-01-31T18:00+01:00")
-    (entry,) = desk.estate.ledger.rows(AuditEntry)
+def test_an_approval_frees_the_asset_and_records_who_why_and_until_when(project):
+    project.review("approve", project.listed()["reviews"][1]["id"], *SOUND, "--until", "2999-01-31T18:00+01:00")
+    (entry,) = project.estate.ledger.rows(AuditEntry)
     assert (entry.action, entry.subject, entry.decided_by) == ("approve", "export", "ada")
     assert (entry.reason, entry.valid_until) == ("It has no amounts.", datetime(2999, 1, 31, 17, tzinfo=UTC))
-    assert desk.waiting() == ["billing"]
-    assert "approved by ada until 2999-01-31 17:00 UTC: It has no amounts." in desk.review("list").stdout
+    assert project.waiting() == ["billing"]
+    assert "approved by ada until 2999-01-31 17:00 UTC: It has no amounts." in project.review("list").stdout
 
 
-def test_an_approval_lasts_a_week_and_outlives_more_of_the_same_and_other_lineage(desk):
-    desk.review("approve", "export", *SOUND)
-    (entry,) = desk.estate.ledger.rows(AuditEntry)
+def test_an_approval_lasts_a_week_and_outlives_more_of_the_same_and_other_lineage(project):
+    project.review("approve", "export", *SOUND)
+    (entry,) = project.estate.ledger.rows(AuditEntry)
     assert round((entry.valid_until - entry.decided_at) / timedelta(hours=1)) == 168
-    desk.load(BAD)
-    desk.derive("unrelated")
-    assert desk.waiting() == ["billing"]
+    project.load(BAD)
+    project.derive("unrelated")
+    assert project.waiting() == ["billing"]
 
 
-def test_a_block_is_approved_only_in_so_many_words(desk):
-    desk.review("approve", "billing", *SOUND, "--despite-block")
-    assert desk.waiting() == ["export", "mail"]
+def test_a_block_is_approved_only_in_so_many_words(project):
+    project.review("approve", "billing", *SOUND, "--despite-block")
+    assert project.waiting() == ["export", "mail"]
 
 
-def run_out(desk):
-    (entry,) = desk.estate.ledger.rows(AuditEntry)
-    desk.estate.ledger.record([replace(entry, decided_at=datetime.now(UTC), valid_until=entry.decided_at)])
+def run_out(project):
+    (entry,) = project.estate.ledger.rows(AuditEntry)
+    project.estate.ledger.record([replace(entry, decided_at=datetime.now(UTC), valid_until=entry.decided_at)])
 
 
 @pytest.mark.parametrize(
     "void",
     [
-        lambda desk: desk.derive("export", gaps=(Gap("it is other Python", "Say what it reads."),)),
-        lambda desk: desk.load(GOOD, BAD),
-        lambda desk: desk.review("reject", "export", *SOUND),
-        lambda desk: desk.workspace.write("faucet.yaml", "approvers: [bob]\n"),
+        lambda project: project.derive("export", gaps=(Gap("it is other Python", "Say what it reads."),)),
+        lambda project: project.load(GOOD, BAD),
+        lambda project: project.review("reject", "export", *SOUND),
+        lambda project: project.workspace.write("faucet.yaml", "approvers: [bob]\n"),
         run_out,
     ],
     ids=["changed lineage", "a new case", "a rejection", "no longer an approver", "its end"],
 )
-def test_what_voids_an_approval(desk, void):
-    desk.review("approve", "export", *SOUND)
-    assert desk.waiting() == ["billing"]
-    void(desk)
-    assert desk.waiting() == ["billing", "export", "mail"]
+def test_what_voids_an_approval(project, void):
+    project.review("approve", "export", *SOUND)
+    assert project.waiting() == ["billing"]
+    void(project)
+    assert project.waiting() == ["billing", "export", "mail"]
 
 
-def test_each_refusal_says_why_and_records_nothing(desk):
-    case, stale = desk.listed()["cases"][0]["id"], desk.listed()["reviews"][1]["id"]
-    desk.derive("export", gaps=(Gap("it is other Python", "Say what it reads."),))
+def test_each_refusal_says_why_and_records_nothing(project):
+    case, stale = project.listed()["cases"][0]["id"], project.listed()["reviews"][1]["id"]
+    project.derive("export", gaps=(Gap("it is other Python", "Say what it reads."),))
     refusals = [
         (("approve", "export", "--by", "eve", "--reason", "x"), RunError, "'eve' is not an approver"),
         (("reject", "export", "--by", "eve", "--reason", "x"), RunError, "'eve' is not an approver"),
@@ -131,33 +131,33 @@ def test_each_refusal_says_why_and_records_nothing(desk):
     ]
     for arguments, error, message in refusals:
         with pytest.raises(error, match=message):
-            desk.review(*arguments)
-    desk.workspace.write("faucet.yaml", "")
+            project.review(*arguments)
+    project.workspace.write("faucet.yaml", "")
     with pytest.raises(RunError, match="nobody may decide"):
-        desk.review("approve", "export", *SOUND)
-    assert desk.review("approve", "export", "--by", "ada").exit_code == 2
-    assert desk.estate.ledger.rows(AuditEntry) == []
+        project.review("approve", "export", *SOUND)
+    assert project.review("approve", "export", "--by", "ada").exit_code == 2
+    assert project.estate.ledger.rows(AuditEntry) == []
 
 
-def test_each_case_needs_an_approval_of_its_own(desk):
-    desk.define(quality={"checks": WARNS["checks"] + quality("age", {"lt": 40}, "warn")["checks"]})
-    desk.load(BAD)
+def test_each_case_needs_an_approval_of_its_own(project):
+    project.define(quality={"checks": WARNS["checks"] + quality("age", {"lt": 40}, "warn")["checks"]})
+    project.load(BAD)
     with pytest.raises(ConfigError, match="export is held by 2 cases"):
-        desk.review("approve", "export", *SOUND)
-    desk.review("approve", desk.listed()["reviews"][-1]["id"], *SOUND)
-    assert desk.waiting() == ["billing", "export", "mail"]
+        project.review("approve", "export", *SOUND)
+    project.review("approve", project.listed()["reviews"][-1]["id"], *SOUND)
+    assert project.waiting() == ["billing", "export", "mail"]
 
 
-def test_a_recheck_exits_with_1_while_the_bad_rows_are_there(desk):
-    case = desk.listed()["cases"][0]["id"]
-    done = desk.review("recheck", case)
+def test_a_recheck_exits_with_1_while_the_bad_rows_are_there(project):
+    case = project.listed()["cases"][0]["id"]
+    done = project.review("recheck", case)
     assert (done.exit_code, done.stdout[-18:]) == (1, "1 of 2 rows fail.\n")
-    assert desk.review("close", case, *SOUND).exit_code == 0
-    assert "ada closed it" in desk.review("list", "--closed").stdout
+    assert project.review("close", case, *SOUND).exit_code == 0
+    assert "ada closed it" in project.review("list", "--closed").stdout
 
 
-def test_a_check_of_the_values_before_masking_cannot_be_rechecked(desk):
+def test_a_check_of_the_values_before_masking_cannot_be_rechecked(project):
     checks = quality("amount", {"gte": 0}, "warn", before_masking=True)
-    desk.define(quality=checks, masking={"rules": [{"field": "amount", "action": "redact"}]})
+    project.define(quality=checks, masking={"rules": [{"field": "amount", "action": "redact"}]})
     with pytest.raises(RunError, match="no check that the table's own values can answer"):
-        desk.review("recheck", desk.listed()["cases"][0]["id"])
+        project.review("recheck", project.listed()["cases"][0]["id"])

@@ -123,7 +123,7 @@ def _known_columns(estate: Estate, evidence: Sequence[Evidence]) -> ColumnsOf:
         known = Schemas(Identities(evidence, {name: each.aliases for name, each in estate.declared.items()}).root)
         for each in evidence:
             analyses = (statement.analysis for statement in each.statements if statement.analysis)
-            known.add([*each.descriptions, *(d for made in analyses for d in made.descriptions)], each.observed_at)
+            known.add([*each.descriptions, *(d for made in analyses for d in made.descriptions)], each)
         return known
 
     return lambda dataset: schemas().names(dataset)

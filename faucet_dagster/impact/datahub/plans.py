@@ -9,7 +9,7 @@ from pydantic import RootModel
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.impact.cases import Case, open_cases
 from faucet_dagster.impact.certificate import digest
-from faucet_dagster.impact.decisions import Decision, Verdict
+from faucet_dagster.impact.decisions import Decision, Verdict, worst_first
 from faucet_dagster.ledger.tables.audit import AuditEntry
 from faucet_dagster.lineage.datahub.marks import Mark
 from faucet_dagster.lineage.graph.graph import ColumnGraph
@@ -89,7 +89,7 @@ def _plan(case: Case, graph: ColumnGraph, prefix: str, link: str, server: str) -
     if (origin := graph.node_of(case.dataset)) is not None:
         said[origin] = "bad-data", f"Bad data in {', '.join(case.fields)}"
     for consumer, decisions in against.items():
-        worst = min(decisions, key=lambda each: list(Verdict).index(each.decision))
+        worst = worst_first(decisions)[0]
         said[graph.dataset(consumer)] = _TAGS[worst.decision], f"{worst.decision} for {worst.field}"
     marks, absent = [], []
     for node, (tag, text) in said.items():

@@ -12,8 +12,8 @@ from faucet_dagster.core.names import fold
 from faucet_dagster.lineage.datahub.names import column_of, dataset_of, key_of, platform_of
 from faucet_dagster.lineage.datahub.pages import Asset, Catalog, ColumnLineage
 from faucet_dagster.lineage.evidence import Column, Derivation, Description, Edge, Evidence, Extent, Flow, Gap
-from faucet_dagster.lineage.graph.identities import sources_of
 from faucet_dagster.lineage.importing.reported_sql import Query, dialect_of, followed
+from faucet_dagster.lineage.sql.redacting import without_values
 
 _UNREAD = "datahub:(unread)"
 _IMPORT_SQL = "Import the SQL that makes it."
@@ -76,7 +76,7 @@ class _Reading:
         else:
             return Evidence(job, now)
         made = [each for output in outputs if (each := self._derivation(output, inputs, columns, asset))]
-        named = dict.fromkeys([*outputs, *(table.name for each in made for table in sources_of(each))])
+        named = dict.fromkeys([*outputs, *(table.name for each in made for table in each.sources)])
         # An asset that was read describes itself.
         own = [urn for urn in named if urn == asset.urn or urn not in self.catalog.assets]
         return Evidence(job, now, tuple(made), tuple(map(self._description, own)))
@@ -125,13 +125,13 @@ class _Reading:
         tables = ((key, self._description(key.name)) for key in (made.output, *made.inputs))
         known = [replace(table, dataset=key, aliases=(table.dataset,)) for key, table in tables]
         (view,) = followed([Query(sql, dialect)], [made.output], known)
-        return None if view.gaps or set(made.inputs) != set(sources_of(view)) else view
+        return None if view.gaps or set(made.inputs) != set(view.sources) else view
 
 
 def _edges(urn: str, columns: Sequence[ColumnLineage]) -> Iterator[Edge]:
     """An entry with no column downstream bears on the whole dataset."""
     for entry in columns:
-        operation = entry.transform_operation or ""
+        operation = without_values(entry.transform_operation or "")
         flow = Flow.IDENTITY if operation.upper().startswith(("IDENTITY", "COPY")) else Flow.TRANSFORMATION
         targets = [column_of(each.path) for each in entry.downstreams or () if each.urn == urn]
         for source in entry.upstreams or ():

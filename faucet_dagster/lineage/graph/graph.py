@@ -14,6 +14,8 @@ from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.core.names import fold
 from faucet_dagster.lineage.evidence import Column, Flow, Gap
 
+NAMING_JOB = "names"
+"""The job of a step that only says which datasets an ambiguous name may mean."""
 _QUOTED = re.compile(r'(?<![^.:])(?:"((?:[^"]|"")+)"|`([^`]+)`|\[([^\]]+)\])(?![^.])')
 
 

@@ -17,7 +17,7 @@ from faucet_dagster.core.identity import (
     word_mark,
 )
 from faucet_dagster.core.lineage import Dataset
-from faucet_dagster.lineage.evidence import Derivation, Effect, Evidence
+from faucet_dagster.lineage.evidence import Effect, Evidence
 
 _DEFAULT_SCHEMA = re.compile(r"(^|\.)(main|public|dbo)$")
 
@@ -69,7 +69,7 @@ class Identities:
         for description in evidence.descriptions:
             self._add(description.dataset, *description.aliases)
         for derivation in evidence.derivations:
-            for dataset in {derivation.output: None, **dict.fromkeys(sources_of(derivation))}:
+            for dataset in (derivation.output, *derivation.sources):
                 self._add(dataset)
             if evidence.job.startswith("run:"):
                 self._loaded.add(self._key(derivation.output))
@@ -145,7 +145,3 @@ class Identities:
             seen |= parents
             queue += parents
         return False
-
-
-def sources_of(derivation: Derivation) -> list[Dataset]:
-    return list(dict.fromkeys([*derivation.inputs, *derivation.mentions, *(e.source for e in derivation.edges)]))

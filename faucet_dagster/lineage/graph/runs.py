@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from faucet_dagster.core.lineage import ColumnEdge, Dataset, EdgeKind
+from faucet_dagster.core.names import fold
 from faucet_dagster.core.types import type_name
 from faucet_dagster.engine.quarantine.envelope import ENVELOPE_SCHEMA
 from faucet_dagster.engine.report import Run, RunReport
@@ -18,10 +19,11 @@ _FLOWS = {EdgeKind.IDENTITY: Flow.IDENTITY, EdgeKind.TRANSFORMATION: Flow.TRANSF
 
 @dataclass(frozen=True)
 class GraphObserver:
-    """`cursor` is the source's."""
+    """Records what a run did with each column. `cursor` is the source's, and `partition_column` the target's."""
 
     ledger: Ledger
     cursor: str | None = None
+    partition_column: str | None = None
 
     def started(self, run: Run) -> None:
         """A run that has written nothing says nothing yet of its target."""
@@ -50,11 +52,13 @@ class GraphObserver:
         return Evidence(f"run:{report.pipeline}", report.ended_at, tuple(derivations), tuple(descriptions))
 
     def _edges(self, report: RunReport) -> Iterator[Edge]:
-        """A merge key decides which rows stay, and a cursor which are read."""
+        """A merge key decides which rows stay, a cursor which are read, and a partition's column which are loaded."""
         edges = report.query_edges if report.query else report.edges
         yield from map(_edge, edges)
         for edge in (edge for edge in edges if edge.target in report.merge_key):
             yield Edge(edge.source.dataset, edge.source.name, None, Flow.DISTINCT, "merge key")
+        for edge in (edge for edge in edges if edge.target and fold(edge.target) == fold(self.partition_column or "")):
+            yield Edge(edge.source.dataset, edge.source.name, None, Flow.FILTER, "partition")
         for dataset in report.inputs[:1] if self.cursor else ():
             yield Edge(dataset, self.cursor, None, Flow.FILTER, "cursor")
 

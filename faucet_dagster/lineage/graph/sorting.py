@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.lineage.evidence import Analysis, Edge
-from faucet_dagster.lineage.graph.statements import Root
+from faucet_dagster.lineage.graph.schemas import Root
 
 
 class RowOrders:

@@ -172,4 +172,4 @@ class _Job:
                 yield from statements_in(sql, self._dialect, f"a hook of {self._file}")
             else:
                 tables = [resource, *self._inputs] if resource.kind == "operation" else [resource]
-                yield from (Derivation(table.dataset, gaps=(_HOOK,)) for table in tables)
+                yield from (Derivation(table.dataset, gaps=(_HOOK,), mentions=(table.dataset,)) for table in tables)

@@ -41,7 +41,7 @@ def row_keeping(model: Resource, inputs: Sequence[Resource], dialect: str | None
         timed = ((each.dataset, each.config.get("event_time")) for each in inputs)
         edges += (Edge(source, str(column), None, Flow.FILTER, "event_time") for source, column in timed if column)
     if edges or gaps:
-        yield Derivation(table, edges=tuple(edges), gaps=tuple(gaps))
+        yield Derivation(table, edges=tuple(edges), gaps=tuple(gaps), mentions=(table,) if gaps else ())
 
 
 def _deciding_settings(model: Resource) -> list[str]:

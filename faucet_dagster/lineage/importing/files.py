@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from faucet_dagster.core.errors import ConfigError
+from faucet_dagster.core.errors import ConfigError, os_failure
 from faucet_dagster.lineage.evidence import Evidence
 from faucet_dagster.lineage.importing.text import read_text
 
@@ -52,7 +52,7 @@ def _files(given: Path) -> list[Path]:
 
 def _files_below(top: Path) -> Iterator[Path]:
     """Of a dbt project only the manifest counts, as its SQL is templates."""
-    for folder, folders, names in os.walk(top):
+    for folder, folders, names in os.walk(top, onerror=_refuse_folder):
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
         if "manifest.json" in names or "dbt_project.yml" in names:
             folders.clear()
@@ -63,6 +63,11 @@ def _files_below(top: Path) -> Iterator[Path]:
         else:
             wanted = (name for name in sorted(names) if name.lower().endswith(_SQL + _EVENTS) and name[0] != ".")
             yield from (Path(folder, name) for name in wanted)
+
+
+def _refuse_folder(error: OSError) -> None:
+    """Passed over, the consumers in it would get no decision."""
+    raise ConfigError(f"{os_failure(f'read {error.filename}', error).message}. Check the path.") from None
 
 
 def _starts_as_json(path: Path) -> bool:

@@ -7,9 +7,9 @@ from faucet_dagster.core.identity import identity
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.core.names import fold
 from faucet_dagster.lineage.evidence import Derivation, Edge, Flow, Gap
-from faucet_dagster.lineage.graph.identities import sources_of
 from faucet_dagster.lineage.importing.openlineage_events import ColumnLineage, InputField, OutputField, Transformation
 from faucet_dagster.lineage.importing.openlineage_runs import ReportedRun
+from faucet_dagster.lineage.sql.redacting import without_values
 
 _DIRECT = {"IDENTITY": Flow.IDENTITY, "AGGREGATION": Flow.AGGREGATION}
 _INDIRECT = {
@@ -41,14 +41,14 @@ def derivation_of(run: ReportedRun, output: Dataset) -> Derivation:
     if run.queries and not _tells_of_rows(run, facets):
         query = _by_sql(run, output)
         edges, inputs, sql = edges + list(query.edges), (*inputs, *query.inputs), query.sql
-        mentioned += sources_of(query)
+        mentioned += query.sources
         gaps += query.gaps
     else:
         gaps += _omitted_columns(run, output, facets)
         if _MAY_MISS_FILTERS.search(run.producer) and not (_tells_of_rows(run, facets) or _is_copy(facets)):
             gaps.append(_NO_FILTERS)
-    told = set(map(identity, mentioned))
-    for table in (table for table in inputs if identity(table) not in told):
+    covered = set(map(identity, mentioned))
+    for table in (table for table in inputs if identity(table) not in covered):
         gaps.append(Gap(f"its job reads {table.name}, of which its column lineage says nothing", _ADD_SQL))
     return Derivation(output, tuple(dict.fromkeys(inputs)), tuple(dict.fromkeys(edges)), tuple(gaps), sql=sql)
 
@@ -85,7 +85,7 @@ def _edge(run: ReportedRun, source: InputField, column: str | None, how: Transfo
     else:
         flow = _INDIRECT.get(how.subtype.upper(), Flow.FILTER)
         column = column if flow in (Flow.WINDOW, Flow.CONDITION) else None
-    return Edge(run.meant(source.dataset), source.field, column, flow, how.description, how.masking)
+    return Edge(run.meant(source.dataset), source.field, column, flow, without_values(how.description), how.masking)
 
 
 def _tells_of_rows(run: ReportedRun, facets: Sequence[ColumnLineage]) -> bool:
@@ -105,6 +105,6 @@ def _is_copy(facets: Sequence[ColumnLineage]) -> bool:
 def _omitted_columns(run: ReportedRun, output: Dataset, facets: Sequence[ColumnLineage]) -> Iterator[Gap]:
     mapped = {fold(name) for facet in facets for key in facet.fields for name in (key, key.split(".")[0])}
     omitted = [column.name for column in run.description(output).columns if fold(column.name) not in mapped]
-    if omitted or not mapped:
+    if omitted or not mapped or "*" in mapped:
         which = f"the column '{omitted[0]}'" if omitted else "its columns"
         yield Gap(f"its column lineage says nothing of {which}", _ADD_SQL)

@@ -94,6 +94,9 @@ class ReportedRun:
                 name = tag.key if value.lower() in ("", "true") else f"{tag.key}.{value}"
                 tags[fold(tag.field.split(".")[0])].add(name)
         fields = next((each.schema.fields for each in facets if each.schema.fields), [])
+        names = {field.name for field in fields}
+        # Beside a struct, some producers list the fields nested in it, which are no columns.
+        fields = [field for field in fields if "." not in field.name or field.name.split(".")[0] not in names]
         owners = next((each.ownership.owners for each in facets if each.ownership.owners), [])
         return Description(
             dataset,

@@ -9,7 +9,6 @@ from sqlglot import Dialect
 from faucet_dagster.core.identity import ending, endings
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.lineage.evidence import Derivation, Description, Extent, Gap, Statement
-from faucet_dagster.lineage.graph.identities import sources_of
 from faucet_dagster.lineage.sql.analysis import analyse
 from faucet_dagster.lineage.sql.script import query_statement, statements_in
 
@@ -68,7 +67,7 @@ def _whole(output: Dataset, made: Sequence[Derivation], outputs: Sequence[Datase
     own = [each for each in made if each.output == output]
     if not own:
         return Derivation(output, gaps=(Gap("the SQL that is reported for it is not seen to write it", _CURE),))
-    read = {table for each in own for table in sources_of(each)}
+    read = {table for each in own for table in each.sources}
     scratch = dict.fromkeys(each.output for each in made if each.output in read and each.output not in outputs)
     unreported = (Gap(f"its SQL goes through {table.name}, which is not reported", _CURE) for table in scratch)
     return Derivation(

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from faucet_dagster.core.lineage import Dataset
+from faucet_dagster.core.names import fold
 from faucet_dagster.lineage.evidence import Analysis, Derivation, Edge, Effect, Gap, Ordering, Statement
 from faucet_dagster.lineage.sql import gaps
 from faucet_dagster.lineage.sql.changes import deleted, inserted, merged_into, updated
@@ -14,12 +15,12 @@ from faucet_dagster.lineage.sql.parsing import parse
 from faucet_dagster.lineage.sql.queries import query
 from faucet_dagster.lineage.sql.relations import ORDER, Uses, merged
 from faucet_dagster.lineage.sql.scope import ColumnsOf, Reading, Scope
-from faucet_dagster.lineage.sql.tables import UnfollowedError, written
+from faucet_dagster.lineage.sql.tables import UnfollowedError, dataset_of, written
 from faucet_dagster.lineage.sql.writes import Write
 
 
 def analyse(statement: Statement, columns_of: ColumnsOf) -> Analysis:
-    """It never raises. A statement with no SQL is one that could not be followed, and has its own gaps."""
+    """Never raises. A statement with no SQL is one that could not be followed, and has its own gaps."""
     if not statement.sql and statement.gaps and not statement.effect.derives:
         return _unseen(statement, *statement.gaps)
     tree = parse(statement.sql, statement.dialect, every_argument=True)
@@ -40,11 +41,22 @@ def analyse(statement: Statement, columns_of: ColumnsOf) -> Analysis:
 def followed(tree: exp.Expr, reading: Reading, statement: Statement | None = None) -> list[Write] | Gap:
     """A bare query makes what its `statement` writes, and with none, nothing."""
     try:
-        return _writes(tree, Scope(reading), statement)
+        writes = _writes(tree, Scope(reading), statement)
     except UnfollowedError as error:
         return gaps.unfollowed(str(error))
     except Exception:  # sqlglot also builds trees for SQL that no database takes, with parts missing.
         return gaps.unfollowed("a form of SQL")
+    if any(gap.hides_inputs for gap in reading.gaps):
+        _add_unvisited_tables(tree, writes, reading)
+    return writes
+
+
+def _add_unvisited_tables(tree: exp.Expr, writes: list[Write], reading: Reading) -> None:
+    """The result is downstream of the tables in a clause that was not followed, and so gets a decision for them."""
+    passed = {*(fold(cte.alias) for cte in tree.find_all(exp.CTE)), *(fold(write.table.name) for write in writes)}
+    for table in filter(None, map(dataset_of, tree.find_all(exp.Table))):
+        if fold(table.name) not in passed:
+            reading.table(table)
 
 
 def _writes(tree: exp.Expr, scope: Scope, statement: Statement | None) -> list[Write]:

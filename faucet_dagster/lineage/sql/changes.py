@@ -46,6 +46,7 @@ def inserted(node: exp.Insert, scope: Scope) -> list[Write]:
         write.rows += _partitions(target, node, write)
     if any(node.args.get(key) for key in ("conflict", "alternative", "ignore")):
         _on_conflict(node.args.get("conflict"), target, body, write, scope)
+        write.rows.append(result.order)  # Of the rows that share a key, their order picks the one that stays.
     return [write]
 
 

@@ -177,8 +177,9 @@ def _changed(action: exp.Expr, table: Dataset, scope: Scope) -> Iterator[Output]
         yield Output(new.name, {(table, old.name): AS_IT_IS})
         yield Output(old.name, {(table, new.name): AS_IT_IS})
     elif isinstance(action, exp.AlterColumn):
-        if using := action.args.get("using"):
-            yield Output(action.name, value(using, _own_scope(table, scope.reading.columns_of(table), scope)))
+        formula = action.args.get("using") or action.args.get("default")
+        if formula and formula.find(exp.Column):
+            yield Output(action.name, value(formula, _own_scope(table, scope.reading.columns_of(table), scope)))
     elif not isinstance(action, (*_HARMLESS, exp.ColumnDef, exp.Schema, exp.ModifyColumn, exp.Drop, exp.DropPartition)):
         raise UnfollowedError("an ALTER of this form")
 

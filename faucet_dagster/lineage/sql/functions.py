@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from sqlglot import Dialect, exp
 
-from faucet_dagster.lineage.sql.dialects import family
+from faucet_dagster.lineage.sql.dialects import family, grammar
 
 TOTALS = (exp.Count, exp.Sum, exp.Avg, exp.Min, exp.Max)
 _ROW_MAKERS = (exp.Explode, exp.Unnest, exp.Inline, exp.Stack, exp.ExplodingGenerateSeries)
@@ -24,6 +24,8 @@ def is_built_in(name: str, dialect: str | None) -> bool:
     if name in _listed("reads tables"):
         return False
     if name in _listed("makes rows") or name in _listed("all") or name.startswith("st_"):
+        return True
+    if name.upper() in grammar(dialect).parser_class.FUNCTIONS:  # It knows some only with certain constants.
         return True
     if dialect is None:
         return any(name in names for names in _lists().values()) or name in _of_duckdb()

@@ -10,6 +10,7 @@ DYNAMIC_NAME = Gap("it reads a name that is only known when it runs", "Write the
 COPIED = Gap("a COPY does not say which column goes where", "Write it as a query, or import its OpenLineage events.")
 REORDERED = Gap("an ALTER changes the order of its columns", "Import the CREATE TABLE of the table as it is now.")
 UNTOLD_COLUMNS = Gap("some of its columns are named by the data, and not by the SQL", "List the columns by name.")
+ASSIGNED = Gap("it sets a variable while it reads rows", "Use a window function or a subquery.")
 MISCOUNTED = Gap(
     "it pairs two lists of columns by position, and their lengths differ",
     "List the columns on both sides, or import the tables as they are now.",

@@ -21,8 +21,10 @@ _IDLE = _pattern(
     |(?:create|alter)\s+(?:(?:or\s+replace|unique|(?:non)?clustered|columnstore|persistent|temp\w*|fulltext|scoped
         |search|bitmap|spatial)\s+)*(?:{_OBJECTS})(?!.*\b(?:clone|rename|swap)\b)
     |alter\s+(?:\w+\s+){{1,2}}(?:if\s+exists\s+)?(?:only\s+)?[^\s]+(?:\([^)]*\))?\s+(?:owner\s+to|enable|disable|replica
-        |cluster|comment|set\s+(?!schema)\w*|(?:with\s+\w+\s+)?(?:add|drop|check|validate)\s+(?:constraint|primary|foreign
-        |unique|index|key)|alter\s+(?:column\s+)?\S+\s+(?:set\s+(?!data)\w+|drop|add\s+generated))(?!.*\bcolumn\b.*,|.*,\s*(?:add|rename|change|modify)\s+(?!constraint|primary|foreign|unique|index|key))
+        |cluster|comment|set\s+(?!schema|row\s+filter)\w*|(?:with\s+\w+\s+)?(?:add|drop|check|validate)\s+(?:constraint|primary|foreign
+        |unique|index|key)|alter\s+(?:column\s+)?\S+\s+(?:drop|add\s+generated
+        |set\s+(?!data|expression|mask\b|default\s(?!\s*(?:nextval|now|current_|null|true|false|[-\d'])))\w+))
+        (?!.*\bcolumn\b.*,|.*,\s*(?:add|rename|change|modify)\s+(?!constraint|primary|foreign|unique|index|key))
     )\b"""
 )
 _WRITES = _pattern(
@@ -75,7 +77,7 @@ def construct_of(code: str) -> str:
 
 
 def variables_set(code: str) -> list[str]:
-    """Or the name of the function that it defines."""
+    """The variables that it sets, or the name of the function that it defines."""
     if routine := ROUTINE.match(code):
         return re.findall(r"(\w+)\W*\(", code[routine.end() :])[:1]
     if names := re.findall(r"@\w+", code):

@@ -17,7 +17,7 @@ def _words(text: str) -> frozenset[str]:
 
 _BEFORE_TABLE = _words(
     """from join into table view update using merge insert delete truncate copy pivot unpivot clone overwrite stream
-    synonym"""
+    synonym summarize"""
 )
 _SKIPPED = _words("if not exists only lateral ignore or replace")
 _NEVER_TABLES = _BEFORE_TABLE | _words(

@@ -7,14 +7,10 @@ from functools import cache
 from faucet_dagster.lineage.sql.lexing import Lexis, code_of, lexis
 
 _SECRET = r"(?:password|passwd|pwd|secret|token|credential|api_?key|access_?key|private_?key|master_?key|signature)"
-_HINT = re.compile(rf"{_SECRET}|://|crypt|hmac|dblink|_scan|_query|openrowset|opendatasource|engine", re.IGNORECASE)
+_HINT = re.compile(rf"{_SECRET}|://", re.IGNORECASE)
 _SETTING = re.compile(rf"({_SECRET}\w*\s*[=:]\s*)[^\s;&'\"*]+", re.IGNORECASE)
 _IN_URL = re.compile(r"(?<=://)[^/\s:@'\"]*:[^\s@'\"]*@|(?<=\w)\?\w[\w-]*=[^\s'\"]*")
 _AFTER_KEY = re.compile(rf"{_SECRET}[\w.]*['\"`]?\s*(?:=>|:=|=)?\s*\Z", re.IGNORECASE)
-_TAKES_SECRETS = (
-    r"\b(?P<call>\w*(?:crypt|hmac|dblink)\w*|\w+_(?:scan|query)|openrowset|opendatasource|engine\s*=\s*\w+)\s*\("
-)
-_FILE_SCANS = ("parquet_scan", "delta_scan", "iceberg_scan", "json_query")
 _NUMBER = (
     r"(?P<number>(?<![\w$#.@])[-+]?(?:0x[0-9a-f]+|\d+\.?\d*(?:e[-+]?\d+)?|\.\d+)(?![\w.])|\b(?:true|false|null)\b)"
 )
@@ -27,26 +23,34 @@ _TYPED = re.compile(r"\b(?:date|time\w*|interval|zone|json|uuid|\w*numeric|decim
 _IN_TYPE = re.compile(r"(?:\bas\s+|::\s*|convert\s*\(\s*)[a-z][\w ]*\(\s*(?:\d+\s*,\s*)?\Z", re.IGNORECASE)
 _REPEATED_ROW = re.compile(r"(\((?:[^()]|\([^()]*\))*+\))(?:\s*,\s*\1)++")
 _GIVES_ROWS = re.compile(r"(?:insert|replace|merge|upsert|with)\b", re.IGNORECASE)
-_HIDDEN = "'…'"
+_CONSTANT = re.compile(r"""'(?:[^'\\]|\\.|'')*'?|"(?:[^"\\]|\\.)*"?|(?<![\w.])\d[\d.]*""", re.DOTALL)
+_DIGITS_KEPT = 3
+HIDDEN = "'…'"
 
 
 def without_secrets(sql: str, dialect: str | None) -> str:
+    """Hides a string that follows a word such as `password`, and the login and the query of a URL."""
     if not _HINT.search(sql):
         return sql
-    depth = 0
 
-    def hidden(found: re.Match[str]) -> str:
-        nonlocal depth
-        if found["string"] and (depth or _AFTER_KEY.search(sql, max(0, found.start() - 80), found.start())):
-            return _HIDDEN
-        if found["string"] or found["comment"] or found["name"]:
-            text = _IN_URL.sub("", found[0]) if "://" in found[0] else found[0]
-            return text if found["name"] else _SETTING.sub(r"\1…", text)
-        if depth or (found["call"] and found["call"].lower() not in _FILE_SCANS):
-            depth += -1 if found[0] == ")" else 1
-        return found[0]
+    def hidden(match: re.Match[str]) -> str:
+        if match["string"] and _AFTER_KEY.search(sql, max(0, match.start() - 80), match.start()):
+            return HIDDEN
+        text = _IN_URL.sub("", match[0]) if "://" in match[0] else match[0]
+        return text if match["name"] else _SETTING.sub(r"\1…", text)
 
-    return lexis(dialect).pattern(_TAKES_SECRETS, r"[()]").sub(hidden, sql)
+    return lexis(dialect).pattern().sub(hidden, sql)
+
+
+def without_values(expression: str) -> str:
+    """For another tool's account of what it did to a column. Its dialect is unknown, so all that is quoted goes."""
+    return _CONSTANT.sub(lambda match: match[0] if is_round_number(match[0]) else HIDDEN, expression)
+
+
+def is_round_number(text: str) -> bool:
+    """As 1000 and 0.075 are. It has too few digits to be someone's id."""
+    digits = re.fullmatch(r"([\d._]+)(?:e[-+]?\d+)?", text, re.IGNORECASE)
+    return digits is not None and len(re.sub(r"\D", "", digits[1]).strip("0")) <= _DIGITS_KEPT
 
 
 def without_rows(sql: str, dialect: str | None) -> str:

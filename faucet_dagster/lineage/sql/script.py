@@ -11,6 +11,7 @@ from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.lineage.evidence import Effect, Gap, Statement
 from faucet_dagster.lineage.sql import gaps
 from faucet_dagster.lineage.sql.analysis import followed
+from faucet_dagster.lineage.sql.constants import without_constants
 from faucet_dagster.lineage.sql.dialects import checked_dialect
 from faucet_dagster.lineage.sql.kinds import Kind, construct_of, is_template, kind_of, variables_set, writes_tables
 from faucet_dagster.lineage.sql.lexing import code_of
@@ -29,18 +30,18 @@ _BEFORE_ROWS = re.compile(r"(?:insert|replace)\b[^']*?\bvalues\b(?!.*\bselect\s.
 
 
 def statements_in(text: str, dialect: str | None, file_name: str) -> tuple[Statement, ...]:
-    """One that cannot be followed has no SQL, as secrets cannot be told in it. It writes and reads all it names."""
+    """A statement that cannot be followed keeps no SQL, as values cannot be told in it. It writes all it names."""
     return tuple(_Script(text, checked_dialect(dialect), file_name).statements())
 
 
 def query_statement(sql: str, dialect: str | None, output: Dataset, place: str) -> Statement:
-    """For a bare query that makes `output`."""
+    """For a bare query that makes `output`. One that does not parse has no SQL, as values cannot be told in it."""
     dialect = checked_dialect(dialect)
     sql = without_secrets(sql.strip(), dialect)
-    statement = Statement(sql, dialect, Effect.VIEW, (output,), (), place)
     tree, reading = parse(sql, dialect), _first_reading(dialect)
     if not isinstance(tree, exp.Query | exp.Values) or tree.find(exp.Into) or is_template(code_of(sql, dialect)):
-        return replace(statement, sql=sql if tree is None else "", reads=tables_named(sql, dialect))
+        return Statement("", dialect, Effect.VIEW, (output,), tables_named(sql, dialect), place)
+    statement = Statement(without_constants(sql, tree, dialect), dialect, Effect.VIEW, (output,), (), place)
     if isinstance(followed(tree, reading, statement), Gap):
         return replace(statement, reads=tables_named(sql, dialect))
     return replace(statement, reads=tuple(reading.tables))
@@ -94,13 +95,15 @@ class _Script:
         is_new = isinstance(tree, exp.Create | exp.Query)
         qualified = self._session.qualified(sql, [*reading.table_nodes, *nodes], nodes if is_new else [])
         if qualified != sql:
-            again, reading = parse(qualified, self._dialect), _first_reading(self._dialect)
-            writes = gaps.UNPARSED if again is None else followed(again, reading)
-            if isinstance(writes, Gap):
+            if (again := parse(qualified, self._dialect)) is None:
+                return self._unseen(piece, gaps.UNPARSED)
+            tree, reading = again, _first_reading(self._dialect)
+            if isinstance(writes := followed(tree, reading), Gap):
                 return self._unseen(piece, writes)
         written = tuple(dict.fromkeys(write.table for write in writes))
         reads = tuple(dict.fromkeys((*reading.tables, *reading.shapes)))
-        return Statement(qualified, self._dialect, writes[0].effect, written, reads, self._place(piece))
+        stored = without_constants(qualified, tree, self._dialect)
+        return Statement(stored, self._dialect, writes[0].effect, written, reads, self._place(piece))
 
     def _aside(self, piece: Piece, kind: Kind, code: str) -> Statement | None:
         """For what is not a query or a change."""

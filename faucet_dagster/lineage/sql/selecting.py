@@ -48,6 +48,8 @@ def selected(node: exp.Select, outer: Scope) -> Relation:
     if scope.reading.family == "clickhouse":
         _add_aliases_early(node, scope)
     items = [_item(each, scope) for each in node.expressions]
+    if scope.reading.family == "sqlite":
+        items = _from_extreme_row(node, items, scope)
     result = Relation(
         columns=tuple(column for item in items for column in item.columns),
         rows=merged([scope.joined.rows, *(item.rows for item in items)]),
@@ -62,8 +64,23 @@ def selected(node: exp.Select, outer: Scope) -> Relation:
     return result
 
 
+def _from_extreme_row(node: exp.Select, items: list[Relation], scope: Scope) -> list[Relation]:
+    """Beside a min() or a max(), SQLite takes a column that is not aggregated from the row that has that value."""
+    extremes = [part for part in _own_parts(node) if isinstance(part, exp.Min | exp.Max) and not part.expressions]
+    if not extremes:
+        return items
+    picking = merged(deciding(extreme, scope, Flow.SORT) for extreme in extremes)
+    keys = list(_keys(node.args["group"])) if node.args.get("group") else []
+    picked = []
+    for written, item in zip(node.expressions, items, strict=True):
+        is_bare = written.unalias() not in keys and Walk(scope, skips_aggregates=True).uses(written)
+        columns = tuple(replace(column, uses=merged((column.uses, picking))) for column in item.columns)
+        picked.append(replace(item, columns=columns) if is_bare else item)
+    return picked
+
+
 def _has_one_row(node: exp.Select, items: list[Relation]) -> bool:
-    """It aggregates with no GROUP BY. What decides the rows that it reads then reaches its columns, and no rows."""
+    """Whether it aggregates with no GROUP BY. What decides the rows that it reads then reaches only its columns."""
     if any(
         given and key not in ("expressions", "from_", "joins", "where", "with_") for key, given in node.args.items()
     ):
@@ -74,7 +91,7 @@ def _has_one_row(node: exp.Select, items: list[Relation]) -> bool:
 
 
 def limited(node: exp.Expr, result: Relation, scope: Scope) -> Relation:
-    """After its ORDER BY, DISTINCT and LIMIT."""
+    """The result after its ORDER BY, DISTINCT and LIMIT."""
     clauses = node.args
     if sorting := [
         each for key in ("order", "sort", "cluster") if clauses.get(key) for each in clauses[key].expressions
@@ -110,7 +127,9 @@ def _add_aliases_early(node: exp.Select, scope: Scope) -> None:
 
 def _item(node: exp.Expr, scope: Scope) -> Relation:
     if is_star(node):
-        return starred(node, scope, value)
+        columns = starred(node, scope, value)
+        makes_rows = isinstance(node, exp.Dot) and any(map(functions.makes_rows, node.this.walk()))
+        return columns.deciding(deciding(node.this, scope, Flow.JOIN)) if makes_rows else columns
     if isinstance(node, exp.Column):
         return Relation((Output(node.name, value(node, scope)),))
     body = node.this if isinstance(node, exp.Alias | exp.Aliases) else node

@@ -187,6 +187,8 @@ def _join(scope: Scope, right: Scope, join: exp.Expr | None) -> None:
     if join.text("method").upper() == "NATURAL":
         scope.reading.listed(scope.joined)
         shared = [column.name for column in left.columns if right.joined.named(column.name)]
+    if join.text("method").upper() == "POSITIONAL":
+        decided.append(scope.joined.order)
     if shared:
         scope.joined = _using(shared, left, right.joined, join.text("side").upper(), scope.reading)
     if join.text("kind").upper() in ("SEMI", "ANTI"):

@@ -11,6 +11,7 @@ from faucet_dagster.lineage.evidence import Flow
 from faucet_dagster.lineage.sql import functions, gaps
 from faucet_dagster.lineage.sql.dialects import grammar
 from faucet_dagster.lineage.sql.dropped_arguments import DROPPED
+from faucet_dagster.lineage.sql.redacting import HIDDEN
 from faucet_dagster.lineage.sql.relations import Uses, further, merged, through
 from faucet_dagster.lineage.sql.scope import Scope
 from faucet_dagster.lineage.sql.stars import is_star, picked, starred
@@ -48,7 +49,7 @@ _Next = Iterator[tuple[exp.Expr, _Place]]
 
 @dataclass
 class Walk:
-    """It has a stack of its own, as a sum or an OR may have thousands of terms.
+    """Visits an expression for its columns. It has a stack of its own, as a sum or an OR may have thousands of terms.
 
     `each_column` is what COLUMNS() stands for this time. `rows` gathers what functions such as unnest make rows of.
     """
@@ -162,6 +163,8 @@ class Walk:
 
     def _is_syntax(self, column: exp.Column) -> bool:
         """A unit of time, or the LEVEL of a CONNECT BY, where no table can have a column of that name."""
+        if f"'{column.name}'" == HIDDEN:  # sqlglot parses what some strings hold, such as the step of a series.
+            return True
         if isinstance(column.parent, exp.Anonymous) and functions.is_unit(column.name, self.scope.reading.dialect):
             return not self.scope.may_have(column.name)
         select = column.parent_select if column.name.lower() == "level" else None
@@ -171,6 +174,8 @@ class Walk:
         for parts in (each.name.split(".") for each in node.args.get(DROPPED) or ()):
             if self.scope.may_have(parts[0]):
                 self._name(parts, place)
+        if isinstance(node, exp.PropertyEQ) and isinstance(node.this, exp.Parameter):
+            self.scope.reading.note(gaps.ASSIGNED)
         if isinstance(node, exp.Func | exp.Window) and not isinstance(node, exp.Binary):
             if not self._is_known(node):
                 self.scope.reading.note(gaps.unknown_function(functions.name_of(node)))

@@ -29,7 +29,7 @@ function draw({ node, column, consumer, impact }) {
     [...boxes.values()].map((box) => {
       const verdict = box.node === node ? "origin" : impact?.decisions.get(box.node)?.verdict;
       const link = impact?.decisions.has(box.node) ? address(node, column, box.node) : address(box.node);
-      return drawn(box, verdict, link, box.node === consumer, reachedIn(box.node));
+      return datasetBox(box, verdict, link, box.node === consumer, reachedIn(box.node));
     }),
   );
 }
@@ -53,7 +53,7 @@ function edge(boxes, from, to, kind) {
   return svg("path", { class: `edge ${kind}`, d: `M${x1} ${y1}C${x1 + 50} ${y1} ${x2 - 50} ${y2} ${x2} ${y2}` });
 }
 
-function drawn({ node, x, y, height, rows }, verdict, link, isChosen, reached) {
+function datasetBox({ node, x, y, height, rows }, verdict, link, isChosen, reached) {
   const { label, columns, quarantine } = nodes[node];
   const note = verdict && verdict !== "origin" ? verdict : quarantine ? "quarantine" : `${columns.length} columns`;
   return svg(
@@ -78,17 +78,17 @@ function drawn({ node, x, y, height, rows }, verdict, link, isChosen, reached) {
   );
 }
 
-function moved() {
+function applyView() {
   view.layer.setAttribute("transform", `translate(${view.x} ${view.y}) scale(${view.scale})`);
 }
 
-// What would be too small to read at `least` is shown around its `focus` instead.
+// Zooms to the wanted boxes. If that takes a scale below `least`, it centres on `focus` at that scale.
 function fit(wanted = [...view.boxes.keys()], least = 0, focus = null) {
   const boxes = wanted.map((node) => view.boxes.get(node));
   if (!boxes.length) return;
-  const edges = (pick, least) => boxes.reduce((found, box) => (least ? Math.min : Math.max)(found, pick(box)), pick(boxes[0]));
-  const [left, top] = [edges((box) => box.x, true), edges((box) => box.y, true)];
-  const [right, bottom] = [edges((box) => box.x + BOX.width), edges((box) => box.y + box.height)];
+  const extreme = (choose, side) => boxes.map(side).reduce((a, b) => choose(a, b));
+  const [left, top] = [extreme(Math.min, (box) => box.x), extreme(Math.min, (box) => box.y)];
+  const [right, bottom] = [extreme(Math.max, (box) => box.x + BOX.width), extreme(Math.max, (box) => box.y + box.height)];
   const { width, height } = canvas.getBoundingClientRect();
   const scale = Math.min(1.15, (width - 40) / (right - left), (height - 80) / (bottom - top));
   const box = scale < least && view.boxes.get(focus);
@@ -96,13 +96,13 @@ function fit(wanted = [...view.boxes.keys()], least = 0, focus = null) {
   view.x = width / 2 - view.scale * (box ? box.x + BOX.width / 2 : (left + right) / 2);
   view.y = height / 2 - view.scale * (box ? box.y + box.height / 2 : (top + bottom) / 2);
   if (box) view.x = Math.max(Math.min(view.x, 20 - view.scale * left), width - 20 - view.scale * right);
-  moved();
+  applyView();
 }
 
 function zoom(factor, x = canvas.clientWidth / 2, y = canvas.clientHeight / 2) {
   const by = Math.min(3, Math.max(0.01, view.scale * factor)) / view.scale;
   Object.assign(view, { x: x - (x - view.x) * by, y: y - (y - view.y) * by, scale: view.scale * by });
-  moved();
+  applyView();
 }
 
 let dragged = 0;
@@ -112,7 +112,7 @@ canvas.addEventListener("pointermove", (event) => {
   dragged += Math.abs(event.movementX) + Math.abs(event.movementY);
   view.x += event.movementX;
   view.y += event.movementY;
-  moved();
+  applyView();
 });
 canvas.addEventListener("click", (event) => {
   const link = event.target.closest("[data-link]")?.dataset.link;

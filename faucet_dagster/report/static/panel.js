@@ -35,20 +35,20 @@ function showPanel(chosen) {
 function overview() {
   if (!nodes.length) return muted("Lineage knows no dataset yet. Run a pipeline, or: faucet-dagster lineage import");
   const columns = nodes.reduce((sum, node) => sum + node.columns.length, 0);
-  const blind = byName.filter((node) => makers[node].some((step) => step.gaps.length));
+  const withGaps = byName.filter((node) => makers[node].some((step) => step.gaps.length));
   return [
     html("h2", {}, `${nodes.length.toLocaleString("en")} datasets, ${columns.toLocaleString("en")} columns`),
     muted("Choose a dataset and then a column, to see which consumers a fault in it would reach."),
     html("p", {}, badge("BLOCK", "bad"), " It reaches the consumer."),
     html("p", {}, badge("INCOMPLETE", "warn"), " A gap (a dashed edge) is on the way."),
     html("p", {}, badge("ALLOW", "good"), " A search with no gap cleared it."),
-    blind.length > 0 && [html("h3", {}, "Datasets with a gap"), ...blind.map((node) => row(address(node), nodes[node].label, false, shortLabel(node)))],
+    withGaps.length > 0 && [html("h3", {}, "Datasets with a gap"), ...withGaps.map((node) => row(address(node), nodes[node].label, false, shortLabel(node)))],
   ];
 }
 
 function ofDataset(node) {
   const { label, owner, about, columns } = nodes[node];
-  const gaps = makers[node].flatMap((step) => step.gaps.map((gap) => toldGap(gap, step.job)));
+  const gaps = makers[node].flatMap((step) => step.gaps.map((gap) => gapNote(gap, step.job)));
   return [
     html("h2", {}, label),
     about && muted(about),
@@ -60,7 +60,7 @@ function ofDataset(node) {
   ];
 }
 
-const toldGap = (gap, job) => html("p", {}, badge("gap", "warn"), ` In ${job}, ${gap.problem}. ${gap.cure}`);
+const gapNote = (gap, job) => html("p", {}, badge("gap", "warn"), ` In ${job}, ${gap.problem}. ${gap.cure}`);
 
 function ofColumn({ node, column, consumer, impact }) {
   const ranked = [...impact.decisions].sort(([, a], [, b]) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict));
@@ -69,25 +69,25 @@ function ofColumn({ node, column, consumer, impact }) {
   return [
     html("h2", {}, html("a", { href: address(node) }, shortLabel(node)), `.${columnName(node, column)}`),
     html("p", {}, counts.filter(([, n]) => n).map(([verdict, n]) => badge(`${n} ${verdict}`, verdict)), column !== ROWS && nodes[node].columns[column][2].map((tag) => badge(tag))),
-    impact.decisions.has(consumer) && why(consumer, impact.decisions.get(consumer)),
+    impact.decisions.has(consumer) && explanation(consumer, impact.decisions.get(consumer)),
     html("h3", {}, "Consumers"),
     ranked.map(([each, { verdict }]) => row(address(node, column, each), nodes[each].label, each === consumer, shortLabel(each), badge(verdict, verdict))),
     !ranked.length && muted("Lineage knows of no dataset downstream."),
-    origins.length > 0 && [html("h3", {}, "Comes from"), ...origins.map(([source, own, , kind, expression]) => html("p", {}, told({ node: source, column: own, kind, expression })))],
+    origins.length > 0 && [html("h3", {}, "Comes from"), ...origins.map(([source, own, , kind, expression]) => html("p", {}, pathStop({ node: source, column: own, kind, expression })))],
   ];
 }
 
-function why(consumer, { verdict, end }) {
+function explanation(consumer, { verdict, end }) {
   const path = pathTo(end);
   return [
     html("h3", {}, `Why ${shortLabel(consumer)} gets ${verdict}`),
     verdict === "ALLOW" && html("p", {}, "The column feeds none of its columns and decides none of its rows, and the search met no gap."),
-    verdict === "INCOMPLETE" && toldGap(path[0].gap, path[0].job),
-    html("ol", { id: "path" }, path.map((stop) => html("li", {}, told(stop)))),
+    verdict === "INCOMPLETE" && gapNote(path[0].gap, path[0].job),
+    html("ol", { id: "path" }, path.map((stop) => html("li", {}, pathStop(stop)))),
   ];
 }
 
-function told({ node, column, kind, expression }) {
+function pathStop({ node, column, kind, expression }) {
   const name = shortLabel(node) + (column == null ? "" : column === ROWS ? " (its rows)" : `.${columnName(node, column)}`);
   return [html("a", { href: address(node, column) }, name), " ", kind && html("code", {}, expression ? `${kind}: ${expression}` : kind)];
 }

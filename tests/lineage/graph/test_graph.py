@@ -1,4 +1,5 @@
 import itertools
+import os
 import shutil
 from datetime import UTC, datetime
 
@@ -134,6 +135,15 @@ def test_an_import_takes_all_its_files_or_none(lineage, workspace):
     with pytest.raises(ConfigError, match=r"missing\.sql"):
         import_lineage(lineage.estate, [workspace.write("a.sql", TABLE), workspace.folder / "missing.sql"])
     assert known_jobs(lineage.estate) == {}
+
+
+def test_a_folder_that_cannot_be_listed_is_not_passed_over(lineage, workspace, monkeypatch):
+    workspace.write("sql/a.sql", TABLE)
+    locked, scandir = workspace.write("sql/locked/b.sql", TABLE).parent, os.scandir
+    # Permissions do not stop root, as whom CI may run.
+    monkeypatch.setattr(os, "scandir", lambda path: scandir(locked / "b.sql" if path == str(locked) else path))
+    with pytest.raises(ConfigError, match="locked"):
+        import_lineage(lineage.estate, workspace.folder / "sql")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

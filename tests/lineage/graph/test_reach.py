@@ -115,3 +115,51 @@ def test_another_release_analyses_the_sql_again(lineage, monkeypatch):
         lineage.sql(f"{TABLE} create view v as select x from raw.t")
         assert lineage.decisions("raw.t.x") == {"v": "ALLOW"}
     assert lineage.decisions("raw.t.x") == {"v": "BLOCK"}
+
+
+FILLED = "insert into w select y, x, y from raw.t; create view v as select b from w;"
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        (f"create table w (a int); alter table w add b int; alter table w add c int; {FILLED}", "BLOCK"),
+        (f"{FILLED} alter table w add b int; alter table w add c int; create table w (a int)", "BLOCK"),
+        (f"create table w (a int, c int); alter table w add b int after a; {FILLED}", "INCOMPLETE"),
+        (f"create table w (b int, a int, c int); create table w (a int, b int, c int); {FILLED}", "INCOMPLETE"),
+    ],
+    ids=["added in turn", "created last", "added between", "defined twice"],
+)
+def test_an_insert_by_position_goes_by_the_tables_real_order_or_is_a_gap(lineage, script, expected):
+    lineage.sql(TABLE + script)
+    assert lineage.decisions("raw.t.x")["v"] == expected
+
+
+def test_columns_that_two_files_add_have_no_certain_order_also_behind_a_star(lineage):
+    lineage.sql("create table s (a int); alter table s add b int", "first.sql")
+    lineage.sql("""alter table s add c int; create view starred as select * from s;
+        create view by_name as select c from starred;
+        create table w (p int, q int, r int); insert into w select * from starred;
+        create view by_position as select q from w""")
+    decisions = lineage.decisions("s.b")
+    assert (decisions["by_name"], decisions["by_position"]) == ("ALLOW", "INCOMPLETE")
+
+
+def test_a_change_through_a_view_is_a_gap_at_the_table_behind_it(lineage):
+    lineage.sql(f"""{TABLE} create view inner_view as select * from raw.t; create view e as select * from inner_view;
+        update e set y = x; create view v as select y from raw.t""")
+    assert lineage.decisions("raw.t.x")["v"] == "INCOMPLETE"
+
+
+@pytest.mark.parametrize(("written", "read"), [("address.city", "address"), ("address", "address.city")])
+def test_a_nested_field_is_part_of_its_column_also_with_no_schema(lineage, written, read):
+    lineage.copy("w::a", "w::b", written)
+    lineage.copy("w::b", "w::c", read)
+    assert lineage.decisions(f"a.{written}") == {"b": "BLOCK", "c": "BLOCK"}
+
+
+def test_a_column_that_is_read_and_that_its_producer_left_out_is_a_gap(lineage):
+    lineage.table("w::a", "x", "y")
+    lineage.copy("w::a", "w::b", "y", job="openlineage:j")
+    lineage.copy("w::b", "w::c", "spend")
+    assert lineage.decisions("a.x") == {"b": "INCOMPLETE", "c": "INCOMPLETE"}

@@ -165,6 +165,13 @@ def test_keys_and_hooks_decide_which_rows_a_table_keeps(after, kind, config, ver
     )
 
 
+def test_a_hook_that_is_not_followed_is_a_gap_for_the_models_own_columns_too(workspace, after):
+    hooked = model(config={"post-hook": [{"sql": "{{ purge(this) }}"}]}, macros=["purge"])
+    reader = model("select id from db.mart.m", ["model.shop.m"])
+    after(macros={"purge": "delete from {{ table }} where age < 0"}, m=hooked, n=reader)
+    assert verdicts(workspace.folder, "db.mart.m.age") == {"db.mart.n": "INCOMPLETE"}
+
+
 def test_any_column_of_what_an_exposure_shows_reaches_it(after):
     def exposure(*needs):
         return {"depends_on": {"nodes": list(needs)}}

@@ -95,6 +95,17 @@ def test_an_input_that_the_facet_never_mentions_is_a_gap(workspace, after):
     assert "reads raw.wards" in reason(workspace.folder, "raw.visits.amount", "mart.ages")
 
 
+@pytest.mark.parametrize("star", [made(age="raw.visits.*"), made(**{"*": "raw.visits.age"})])
+def test_a_star_in_place_of_a_column_is_a_gap(after, star):
+    billing = event(made("mart.billing", total="raw.visits.amount"), inputs=[table("raw.visits")])
+    assert after(billing, event(star, day=2, inputs=[table("raw.visits")]))["mart.ages"] == "INCOMPLETE"
+
+
+def test_a_nested_field_that_a_schema_lists_is_part_of_its_column(after):
+    visits = table("raw.visits", "amount amount.cents")
+    assert after(event(made(cents="raw.visits.amount.cents"), inputs=[visits])) == {"mart.ages": "BLOCK"}
+
+
 def test_an_extraction_error_is_a_gap(after):
     assert after(event(AGES, of_run={"extractionError": {"failedTasks": 1}})) == {"mart.ages": "INCOMPLETE"}
 
@@ -122,9 +133,9 @@ def test_spark_is_trusted_once_it_gives_the_kinds_of_its_edges(after, kind, verd
 
 def test_the_legacy_form_keeps_its_kind_and_expression(workspace, after):
     field = {"inputFields": [source("raw.visits.amount")], "transformationType": "MASKED"}
-    after(event(table("mart.ages", columnLineage={"fields": {"x": field | {"transformationDescription": "md5"}}})))
+    after(event(table("mart.ages", columnLineage={"fields": {"x": field | {"transformationDescription": "md5('k')"}}})))
     (hop,) = trace_column(Estate.around(workspace.folder), "raw.visits.amount").edges
-    assert (hop.target, hop.masked, hop.expression) == ("mart.ages.x", True, "md5")
+    assert (hop.target, hop.masked, hop.expression) == ("mart.ages.x", True, "md5('…')")
 
 
 def test_facets_accumulate_over_a_run(after):

@@ -49,6 +49,22 @@ def test_an_unknown_schema_or_a_rare_built_in_is_no_gap_where_it_does_not_matter
     assert lineage(sql) == expected
 
 
+@pytest.mark.parametrize(
+    "dialect, sql",
+    [
+        ("clickhouse", "select a from t final"),
+        ("bigquery", "select a from gap_fill(table t, ts_column => 'b', bucket_width => interval 1 day)"),
+        ("duckdb", "select * from (summarize t)"),
+        ("mysql", "select p from (select @last as p, @last := a from t) s"),
+        ("databricks", "alter table t set row filter f on (a)"),
+        ("postgres", "alter table t alter column b set expression as (a + 1)"),
+    ],
+)
+def test_what_is_not_followed_is_a_gap_below_the_table_that_it_names(dialect, sql):
+    made = derivations(as_statement(sql), dialect)[0]
+    assert (len(made.gaps) > 0, "t" in names(made.sources)) == (True, True)
+
+
 def test_a_missing_column_keeps_its_edge_through_a_star():
     assert edges_of(derivations("create view v as with s as (select * from t) select typo from s")) == "typo: t.typo"
 

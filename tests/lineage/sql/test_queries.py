@@ -145,3 +145,18 @@ def test_each_dialect_is_read_by_its_own_rules():
 """)
 def test_a_change_reaches_only_what_it_writes(sql, expected):
     assert lineage(f" {sql}") == expected
+
+
+@pytest.mark.parametrize(
+    "dialect, sql, expected",
+    [
+        ("duckdb", "select a, d from (from t order by b) s positional join (select d from u)", "*: t.b"),
+        ("duckdb", "insert or ignore into w (x) select a from t order by b", "*: t.a t.b w.x"),
+        ("duckdb", "alter table t alter column b set default a + 1", "b: t.a"),
+        ("postgres", "select a from (select a, (jsonb_each(b)).* from t) s", "*: t.b"),
+        ("postgres", "select nextval('s') as p from (select a from t order by b) s", "p: t.b"),
+        ("sqlite", "select p from (select a as p, c, max(b) from t group by c)", "p: t.a t.b; *: t.c"),
+    ],
+)
+def test_a_column_that_acts_unnamed_is_followed(dialect, sql, expected):
+    assert lineage(sql, dialect).endswith(expected)
