@@ -24,7 +24,7 @@ class DatasetFacts:
         return self._graph.nodes[node].owner or next(filter(None, of_pipelines), None)
 
     def cost(self, node: int) -> Decimal | None:
-        """In the last report, of the pipelines that write it, or of a tag whose pipeline is the dataset's name."""
+        """What the last report charged to the pipelines that write it, or to one with the dataset's own name."""
         names = {label(name) for name in (*self._pipelines(node), self._graph.nodes[node].label)} & self._costs.keys()
         with exactly():
             return sum((self._costs[name] for name in names), Decimal(0)) if names else None

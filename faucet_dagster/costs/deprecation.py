@@ -34,7 +34,7 @@ class Deprecation:
 
 
 def deprecations(entries: Iterable[AuditEntry], now: datetime) -> dict[str, Deprecation]:
-    """By dataset, from the entries of this topic, oldest first."""
+    """Where each dataset's deprecation stands, from the entries of this topic, oldest first."""
     found: dict[str, Deprecation] = {}
     for entry in entries:
         name, before = entry.subject, found.pop(entry.subject, None)

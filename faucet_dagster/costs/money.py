@@ -21,7 +21,7 @@ def exactly() -> Iterator[None]:
 
 
 def spelt(amount: Decimal) -> str:
-    """With no exponent, and no zeros at the end of a fraction."""
+    """An amount as text, with no exponent, and no zeros at the end of a fraction."""
     return f"{amount.normalize(_EXACT):f}" if amount else "0"
 
 
@@ -38,7 +38,7 @@ def typed_amount(written: str | int | Decimal, what: str) -> Decimal:
 
 
 def shared_out(amount: Decimal, weights: Mapping[str, Decimal]) -> dict[str, Decimal]:
-    """In whole cents, by the largest remainder. What is less than a cent goes with them, so the sum is exact."""
+    """Splits an amount by weight, in whole cents by the largest remainder. Any fraction of a cent goes along."""
     total = sum(map(Fraction, weights.values()))
     cents = {name: Fraction(amount) * 100 * Fraction(weight) / total for name, weight in weights.items()}
     shares = {name: floor(exact) * CENT for name, exact in cents.items()}

@@ -19,7 +19,7 @@ from faucet_dagster.project.estate import Estate
 
 @dataclass(frozen=True)
 class ReadLog:
-    """`unmatched` are its names that fit no dataset, or several."""
+    """What an imported log had. `unmatched` are its names that fit no dataset, or several."""
 
     datasets: int
     unmatched: list[str]
@@ -43,7 +43,7 @@ def import_reads(estate: Estate, path: str | os.PathLike[str], *, date_format: s
 
 
 def last_reads(ledger: Ledger, graph: ColumnGraph) -> dict[int, datetime]:
-    """By node. A read that was denied is none."""
+    """When each node was last read. A read that was denied does not count."""
     ours = ledger.columns(AccessEntry, ("dataset_namespace", "dataset_name", "read_at"), {"allowed": [True]})
     latest = ours.group_by(["dataset_namespace", "dataset_name"]).aggregate([("read_at", "max")])
     reads = [(Dataset(namespace, name), time) for namespace, name, time in map(dict.values, latest.to_pylist())]

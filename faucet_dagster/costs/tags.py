@@ -13,7 +13,7 @@ _KEYS = tuple(vars(WorkTag()))
 
 @dataclass(frozen=True)
 class Charge:
-    """`doubt` says why it is UNALLOCATED."""
+    """Whom a tag charges. `doubt` says why that is UNALLOCATED."""
 
     team: str
     pipeline: str | None = None

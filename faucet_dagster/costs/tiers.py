@@ -45,7 +45,7 @@ class TierCost:
 def compare_tiers(
     rate_card: str | os.PathLike[str], need: StorageNeed, *, decimal: Literal[".", ","] | None = None
 ) -> list[TierCost]:
-    """Those that are fast enough come first, and the cheapest of them before all."""
+    """Each tier's cost. Those that are fast enough come first, and the cheapest of them before all."""
     sheet = Sheet.read(Path(rate_card), decimal=decimal)
     sheet.require("tier", *_COLUMNS)
     names = sheet.texts("tier")

@@ -38,7 +38,7 @@ class Usage:
 
 
 def usage_in(sheet: Sheet, rate: Decimal | None, period: Period | None) -> Usage:
-    """`rate` is for an export that has none."""
+    """The usage within the period. `rate` is for an export that has none."""
     tags, credits = _tags_and_credits(sheet)
     if rate is None and "rate" not in sheet.names:
         raise ConfigError(f"{sheet.path} has no column rate. Add one, or give the price of a credit or TiB as --rate.")

@@ -19,8 +19,8 @@ from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.runs.attributing import store_tag
 
 MOST_ALIASES = 100
-"""Of one kind. So many are not one person's."""
-_NOT_ASKED = ("rest", "python")
+"""More new values of one kind than this are not one person's."""
+_NEVER_SEARCHED = ("rest", "python")
 
 _Value = tuple[str, str]
 _Row = frozenset[_Value]
@@ -28,7 +28,7 @@ _Row = frozenset[_Value]
 
 @dataclass(frozen=True)
 class Resolved:
-    """`doubts` are for someone to acknowledge. `ambiguous` are the unique kinds of which several values were met."""
+    """All of a person's digests. `doubts` need acknowledging. Of the `ambiguous` unique kinds, several were met."""
 
     digests: tuple[str, ...] = field(repr=False)
     doubts: tuple[str, ...]
@@ -44,7 +44,7 @@ class _Table:
 
 
 def resolve(reach: Reach, forms: Forms, digests: Iterable[str]) -> Resolved:
-    """Raw values are in memory only. Each round reads every table once, and most people need two."""
+    """Adds the person's aliases, with raw values in memory only. Each round reads every table, and most need two."""
     return _Resolution(list(_tables(reach, forms)), forms, set(digests), reach.estate.config.erasure.unique).run()
 
 
@@ -62,6 +62,7 @@ class _Resolution:
         pending: dict[_Value, set[str]] = {}
         while True:
             looked_for = self._known.union(*pending.values())
+            # The rows with a known or a pending identifier settle the pending ones, and may bring new ones.
             rows = self._rows(People(self._forms.key, looked_for))
             values = set().union(*rows)
             self._judge(pending, rows, self._among(self._known, values), self._among(looked_for, values))
@@ -75,7 +76,7 @@ class _Resolution:
                 return Resolved(tuple(sorted(self._known)), self._doubts(), tuple(sorted(self._ambiguous)))
 
     def _judge(self, pending: dict[_Value, set[str]], rows: set[_Row], own: set[_Value], likely: set[_Value]) -> None:
-        """A value is shared if some other row has it beside an identifier that is not this person's."""
+        """Accepts each pending value, unless it is shared: another row has it beside a stranger's identifier."""
         telling, had = {*kinds_in(self._known), *(kind for kind, _ in pending), *self._unique}, kinds_in(self._known)
         others = [row for row in rows if not row & own]
         values = set().union(*others)
@@ -150,8 +151,8 @@ def _tables(reach: Reach, forms: Forms) -> Iterator[_Table]:
             yield _Table(reached.name, reached.store.source, search, store_tag(estate, reached.store, "erase"))
     for route in reach.dataset_map.pipeline_routes.values():
         pipeline, identifiers = route.pipeline, reach.identifiers(route.source)
-        is_asked = pipeline.config.masking and pipeline.config.source.type not in _NOT_ASKED
-        if identifiers and is_asked and route.source not in reach.dataset_map.stores:
+        is_searched = pipeline.config.masking and pipeline.config.source.type not in _NEVER_SEARCHED
+        if identifiers and is_searched and route.source not in reach.dataset_map.stores:
             search = Search(identifiers, is_of_one_person(identifiers))
             tag = store_tag(estate, reach.dataset_map.stores.get(route.target), "erase")
             yield _Table(f"the source of {pipeline.name}", _source_of(pipeline), search, tag)

@@ -55,7 +55,7 @@ class DatasetMap:
         return self.estate.config.datasets[self.declared[key]] if key in self.declared else DatasetConfig()
 
     def names(self, keys: Iterable[Dataset]) -> dict[Dataset, str]:
-        """For people, and the same on any machine that has the project."""
+        """Short names to show, which are the same on any machine that has the project."""
         short = {key: self.declared.get(key) or self._short(key) for key in keys}
         counts = Counter(short.values())
         return {key: name if counts[name] == 1 else full_name(key) for key, name in short.items()}

@@ -18,7 +18,6 @@ from faucet_dagster.erasure.recording import record, short_digest
 from faucet_dagster.erasure.requests import ACKNOWLEDGED, forms_of
 from faucet_dagster.erasure.status import (
     PlannedPlace,
-    RequestHistory,
     RequestStatus,
     Status,
     history_of,
@@ -48,31 +47,9 @@ def plan_erasure(estate: Estate, request_id: str, *, by: str | None = None) -> P
     an unknown request, or a missing key.
     """
     execution = _Execution(estate, request_id)
-    history, old, by = execution.history, execution.history.plan, (by or current_user()).strip()
-    refuse_mentions(execution.key, history.digests, [by])
-    resolved = resolve(execution.reach, forms_of(execution.reach, execution.key), history.digests)
-    # Once rows are gone the counts differ, which is no reason to ask for approval again.
-    has_begun = old is not None and any(each.recorded_at >= old.planned_at for each in history.results)
-    if not (old and has_begun and execution.scope(resolved.digests, old.doubts) == old.scope):
-        shown = [_planned(place) for place in execution.places(resolved.digests, resolved.doubts)]
-        scope = execution.scope(resolved.digests, resolved.doubts)
-        new = ErasurePlan(
-            request_id=history.id,
-            plan_id=short_digest(scope, [(each.place, each.rows) for each in shown]),
-            scope=scope,
-            planned_by=by,
-            planned_at=datetime.now(UTC),
-            digests=resolved.digests,
-            doubts=resolved.doubts,
-            places_json=msgspec.json.encode(shown).decode(),
-        )
-        if old is None or old.plan_id != new.plan_id:
-            record(estate, [new])
-            history = history_of(estate, history.id)
-    assert history.plan is not None
-    return PlannedErasure(
-        history.id, history.plan.plan_id, history.status.approved_by is not None, planned_places(history.plan)
-    )
+    plan = execution.plan((by or current_user()).strip())
+    is_approved = execution.history.status.approved_by is not None
+    return PlannedErasure(plan.request_id, plan.plan_id, is_approved, planned_places(plan))
 
 
 def run_erasure(
@@ -88,7 +65,7 @@ def run_erasure(
     failures = execution.erase(places, on_place)
     if purge or estate.config.erasure.purge:
         failures = _purge(places) | failures
-    execution.history = history_of(estate, request_id)
+    execution.reload()
     return execution.verify(failures)
 
 
@@ -104,26 +81,44 @@ def verify_erasure(estate: Estate, request_id: str) -> RequestStatus:
 
 
 class _Execution:
+    """The steps of one request, against the project as it is now."""
+
     def __init__(self, estate: Estate, request_id: str) -> None:
         self._estate = estate
-        self.history: RequestHistory = history_of(estate, request_id)
-        self.key = erasure_key(estate)
-        refuse_other_key(estate, fingerprint(self.key), [self.history.request.key_fingerprint])
-        self.reach = Reach(DatasetMap(estate))
+        self.history = history_of(estate, request_id)
+        self._key = erasure_key(estate)
+        refuse_other_key(estate, fingerprint(self._key), [self.history.request.key_fingerprint])
+        self._reach = Reach(DatasetMap(estate))
 
-    def places(self, digests: tuple[str, ...], doubts: Sequence[str]) -> list[Place]:
-        history, now = self.history, datetime.now(UTC)
-        context = SearchContext(
-            self.reach, self.key, digests, history.request.masked_under, now, history.gone_since(now)
+    def plan(self, by: str) -> ErasurePlan:
+        """Records a new plan, unless the last one still holds."""
+        history, old = self.history, self.history.plan
+        refuse_mentions(self._key, history.digests, [by])
+        resolved = resolve(self._reach, forms_of(self._reach, self._key), history.digests)
+        # Once rows are gone the counts differ, which is no reason to ask for approval again.
+        has_begun = old and any(each.recorded_at >= old.planned_at for each in history.results)
+        if old and has_begun and self._scope(resolved.digests, old.doubts) == old.scope:
+            return old
+        shown = [_planned(place) for place in self._places(resolved.digests, resolved.doubts)]
+        scope = self._scope(resolved.digests, resolved.doubts)
+        new = ErasurePlan(
+            request_id=history.id,
+            plan_id=short_digest(scope, [(each.place, each.rows) for each in shown]),
+            scope=scope,
+            planned_by=by,
+            planned_at=datetime.now(UTC),
+            digests=resolved.digests,
+            doubts=resolved.doubts,
+            places_json=msgspec.json.encode(shown).decode(),
         )
-        counted = (
-            any(each.place == SAMPLES and each.rows for each in planned_places(history.plan)) if history.plan else False
-        )
-        is_done = any(each.place == SAMPLES and each.status == Status.ERASED for each in history.results)
-        return places_of(context, doubts, had_samples=counted and not is_done)
+        if old and old.plan_id == new.plan_id:
+            return old
+        record(self._estate, [new])
+        self.reload()
+        return new
 
-    def scope(self, digests: tuple[str, ...], doubts: Sequence[str]) -> str:
-        return short_digest(self.history.id, digests, [place.scope for place in self.places(digests, doubts)])
+    def reload(self) -> None:
+        self.history = history_of(self._estate, self.history.id)
 
     def approved_places(self) -> list[Place]:
         history, plan = self.history, self.history.plan
@@ -132,7 +127,7 @@ class _Execution:
             raise RunError(f"nothing is deleted before an approver agrees to the plan. See it with: {again}")
         if history.decision.action != "approve":
             raise RunError(f"{history.decision.decided_by} has rejected the plan: {history.decision.reason}")
-        places = self.places(plan.digests, plan.doubts)
+        places = self._places(plan.digests, plan.doubts)
         now, then = {each.name: short_digest(each.scope) for each in places}, planned_places(plan)
         if changed := sorted({name for name, _ in now.items() ^ {(each.place, each.scope) for each in then}}):
             names = ", ".join(changed[:5])
@@ -140,8 +135,8 @@ class _Execution:
         return places
 
     def suppress(self) -> None:
-        """Before any row goes, so that no load can bring one back behind the erasure."""
-        history, columns = self.history, msgspec.json.encode(self.reach.columns()).decode()
+        """Lists the person as erased. That comes before any row goes, so that no load can bring one back."""
+        history, columns = self.history, msgspec.json.encode(self._reach.columns()).decode()
         last = history.suppressions[-1] if history.suppressions else None
         if last is None or (last.digests, last.columns_json) != (history.digests, columns):
             row = Suppression(
@@ -172,7 +167,7 @@ class _Execution:
         entries = estate.ledger.rows(AuditEntry, {"topic": [ACKNOWLEDGED], "subject": [history.id]})
         acknowledgements = {entry.evidence: entry for entry in entries}
         findings = []
-        for place in self.places(history.digests, history.plan.doubts if history.plan else ()):
+        for place in self._places(history.digests, history.plan.doubts if history.plan else ()):
             found, entry = _look(place), acknowledgements.get(short_digest(place.scope))
             found_at = history.last_found(place.name)  # Rows that were read since then disprove it.
             if found.can_be_acknowledged and entry and not (found_at and found_at > entry.decided_at):
@@ -183,6 +178,19 @@ class _Execution:
         now = datetime.now(UTC)
         record(estate, [self._result("verify", place, found, now) for place, found in findings])
         return history_of(estate, history.id).status
+
+    def _places(self, digests: tuple[str, ...], doubts: Sequence[str]) -> list[Place]:
+        history, now = self.history, datetime.now(UTC)
+        masked_under, gone_since = history.request.masked_under, history.gone_since(now)
+        context = SearchContext(self._reach, self._key, digests, masked_under, now, gone_since)
+        planned = planned_places(history.plan) if history.plan else []
+        was_counted = any(each.place == SAMPLES and each.rows for each in planned)
+        is_done = any(each.place == SAMPLES and each.status == Status.ERASED for each in history.results)
+        return places_of(context, doubts, had_samples=was_counted and not is_done)
+
+    def _scope(self, digests: tuple[str, ...], doubts: Sequence[str]) -> str:
+        """A digest of all that an approval is for."""
+        return short_digest(self.history.id, digests, [place.scope for place in self._places(digests, doubts)])
 
     def _result(self, step: str, place: Place, found: Finding, at: datetime | None = None) -> ErasureResult:
         return ErasureResult(

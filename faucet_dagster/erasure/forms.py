@@ -21,7 +21,7 @@ _HASH = "[0-9a-f]{64}"
 
 
 class Forms:
-    """Of those pipelines. It resolves their masking keys."""
+    """Spells, hashes and tokenizes identifiers as those pipelines would. Making one resolves their masking keys."""
 
     def __init__(self, key: str, config: ErasureConfig, pipelines: Iterable[Pipeline]) -> None:
         self.key = key
@@ -56,7 +56,7 @@ class Forms:
             yield from self._tokens(pc.utf8_slice_codeunits(tokens, len(prefix)))
 
     def name_nobody(self, texts: pa.StringArray) -> Rows:
-        """Null, a placeholder in any form, or what was redacted in whole or in part."""
+        """Which values identify nobody: null, a placeholder in any form, or what was redacted in whole or in part."""
         is_empty = pc.or_kleene(texts.is_null(), pc.starts_with(texts, "*"))
         return flags(pc.or_kleene(is_empty, pc.is_in(plain(texts), self._placeholders)))
 

@@ -6,6 +6,6 @@ from faucet_dagster.project.blocks.erasure import DatasetErasure
 
 
 def why_held(declared: DatasetErasure) -> str:
-    """Empty if no hold is in force."""
+    """The reasons of the holds in force today, or empty text."""
     holds = declared.holds_at(datetime.now(UTC).date())
     return "; ".join(hold.reason + (f" (until {hold.until})" if hold.until else "") for hold in holds)

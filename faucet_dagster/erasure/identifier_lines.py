@@ -12,7 +12,7 @@ _ENTRY = re.compile(r"""([A-Za-z]\w*)\s*=\s*(?:"(.*)"|'(.*)'|(.*))""")
 
 
 def lines_in(file: Path) -> list[str]:
-    """`-` is standard input."""
+    """The lines of a file, or for `-` of standard input."""
     if str(file) != "-":
         return read_text(file).split("\n")
     try:
@@ -22,7 +22,7 @@ def lines_in(file: Path) -> list[str]:
 
 
 def identifiers_in(entries: Iterable[str], called: str) -> Iterator[tuple[str, str]]:
-    """Each as its kind and its value. Blank lines and those that start with # are passed over."""
+    """Parses KIND=VALUE lines, passing over blanks and # comments. An error says what a line is `called`."""
     for number, entry in enumerate(map(str.strip, entries), 1):
         if found := _ENTRY.fullmatch(entry):
             yield found[1].lower(), found[2] or found[3] or found[4] or ""

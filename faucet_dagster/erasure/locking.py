@@ -16,7 +16,7 @@ from faucet_dagster.project.runs.jobs import sinks_job
 
 @contextmanager
 def pipelines_locked(pipelines: Sequence[Pipeline], *, fences: bool = False) -> Iterator[list[tuple[Job, Commits]]]:
-    """What a dead run left staged is published or removed first.
+    """Holds the locks of those pipelines. What a dead run left staged is published or removed first.
 
     If it `fences`, a run that is under way on another machine, with an older list of erased people, cannot commit.
     """
@@ -32,7 +32,7 @@ def pipelines_locked(pipelines: Sequence[Pipeline], *, fences: bool = False) -> 
 
 
 def _partitions(pipeline: Pipeline) -> Iterator[tuple[Job, Commits]]:
-    """Those that have committed."""
+    """The partitions that have committed, each under its lock in turn."""
     for partition in pipeline.partitions(under_way=True):
         job = sinks_job(partition)
         if Commits(job).state.commit or job.store.journal():
@@ -45,19 +45,19 @@ def _partitions(pipeline: Pipeline) -> Iterator[tuple[Job, Commits]]:
 def bookmark_updater(pipelines: Sequence[Pipeline]) -> Callable[[StoredFile, StoredFile], None]:
     """A pipeline with `only_new_files` that has loaded a file must not take its next version for a new one."""
 
-    def tell(old: StoredFile, new: StoredFile) -> None:
+    def update(old: StoredFile, new: StoredFile) -> None:
         dataset = Dataset.of_file(old.path) if isinstance(old.path, Path) else old.path.dataset
-        careful = (each for each in pipelines if getattr(each.config.source.config, "only_new_files", False))
-        with pipelines_locked([each for each in careful if each.ends().source.reads(dataset)]) as held:
+        readers = (each for each in pipelines if getattr(each.config.source.config, "only_new_files", False))
+        with pipelines_locked([each for each in readers if each.ends().source.reads(dataset)]) as held:
             for _, commits in held:
                 if isinstance(bookmark := commits.state.bookmark, FilesBookmark):
-                    told = _knowing(bookmark, old.digest(), new.digest())
-                    commits.record(commits.state.model_copy(update={"bookmark": told}))
+                    updated = _with_new_version(bookmark, old.digest(), new.digest())
+                    commits.record(commits.state.model_copy(update={"bookmark": updated}))
 
-    return tell
+    return update
 
 
-def _knowing(bookmark: FilesBookmark, old: str, new: str) -> FilesBookmark:
+def _with_new_version(bookmark: FilesBookmark, old: str, new: str) -> FilesBookmark:
     known = (*bookmark.files.values(), *(each for some in bookmark.earlier.values() for each in some))
-    twins = tuple(each.model_copy(update={"content": new}) for each in known if each.whole and each.content == old)
-    return bookmark.model_copy(update={"earlier": bookmark.earlier | ({new[:32]: twins[:1]} if twins else {})})
+    rewritten = tuple(each.model_copy(update={"content": new}) for each in known if each.whole and each.content == old)
+    return bookmark.model_copy(update={"earlier": bookmark.earlier | ({new[:32]: rewritten[:1]} if rewritten else {})})

@@ -8,7 +8,7 @@ from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.core.names import fold
 from faucet_dagster.erasure.dataset_map import DatasetMap
 from faucet_dagster.erasure.holds import why_held
-from faucet_dagster.erasure.routes import PipelineRoute
+from faucet_dagster.erasure.routes import PipelineRoute, Route
 from faucet_dagster.guardrails.suppress.cells import Identifier
 from faucet_dagster.project.blocks.datasets import DatasetConfig
 from faucet_dagster.project.stores import DataStore, Role
@@ -20,9 +20,10 @@ _Identifiers = dict[Dataset, list[Identifier]]
 
 @dataclass(frozen=True)
 class Reached:
-    """With no `identifiers`, it is `lost` why. Those of one row belong together if it `pairs` them.
+    """A dataset that may have the person's rows, with the `identifiers` to search it by.
 
-    `gaps` may hide more, and `kept_upstream` are datasets upstream that keep the person's rows.
+    If it `links_aliases`, the identifiers in one row are one person's. `gaps` in its lineage may hide more, and the
+    datasets in `kept_upstream` have a hold or a duty.
     """
 
     key: Dataset
@@ -32,13 +33,13 @@ class Reached:
     store: DataStore | None
     identifiers: Sequence[Identifier]
     links_aliases: bool
-    lost: str
+    why_no_identifier: str
     gaps: Sequence[str]
     kept_upstream: Sequence[str]
 
 
 class Reach:
-    """Identifiers are followed up from where they are declared, and from there down."""
+    """Follows identifiers upstream from each declared `subject`, and from there downstream."""
 
     def __init__(self, dataset_map: DatasetMap) -> None:
         self.dataset_map = dataset_map
@@ -54,16 +55,15 @@ class Reach:
         self._identifiers = self._follow_down()
         while self._note_mixed():
             self._identifiers = self._follow_down()
-        self._names = dataset_map.names(
-            [*self._identifiers, *sorted(dataset_map.with_unknown_inputs - self._identifiers.keys(), key=listed_name)]
-        )
+        possible = sorted(dataset_map.with_unknown_inputs - self._identifiers.keys(), key=listed_name)
+        self._names = dataset_map.names([*self._identifiers, *possible])
         self.datasets = sorted(map(self._reached, self._names), key=lambda each: each.name)
 
     def identifiers(self, dataset: Dataset) -> Sequence[Identifier]:
         return self._identifiers.get(self.dataset_map.key(dataset), ())
 
     def columns(self) -> Columns:
-        """For the suppression list, under every name that a dataset has."""
+        """Each dataset's identifier columns, for the suppression list, under every name that the dataset has."""
 
         def names(key: Dataset) -> list[str]:
             node = self.dataset_map.nodes.get(key)
@@ -96,7 +96,7 @@ class Reach:
         start: _Identifiers,
         step: Callable[[Dataset, list[Identifier]], Iterable[tuple[Dataset, list[Identifier]]]],
     ) -> _Identifiers:
-        """A field that is known as one kind never becomes another, so what is declared stands."""
+        """Takes `step` until nothing new is found. A field never changes its kind, so what is declared stands."""
         found, queue = {key: list(identifiers) for key, identifiers in start.items()}, list(start)
         for key in queue:
             for other, identifiers in list(step(key, found[key])):
@@ -107,7 +107,7 @@ class Reach:
         return found
 
     def _note_mixed(self) -> bool:
-        """A column that also gets other values would match other people's rows, so it identifies nobody."""
+        """Rules out columns that also get other values, as they would match other people. True if any is new."""
         mixed = [
             (key, each)
             for key, identifiers in self._identifiers.items()
@@ -127,9 +127,6 @@ class Reach:
         config, node, routes = dataset_map.config(key), dataset_map.nodes.get(key), dataset_map.arriving[key]
         gaps = [f"{gap.problem} ({gap.job})" for gap in dataset_map.gaps[key]]
         gaps += [f"'{each.field}' also holds other values than {each.kind}" for each in self._mixed[key]]
-        reasons = (
-            route.why_lost(self._identifiers[route.source]) for route in routes if route.source in self._identifiers
-        )
         is_row_wise = key in self._declared or all(isinstance(route, PipelineRoute) for route in routes)
         return Reached(
             key,
@@ -139,17 +136,24 @@ class Reach:
             dataset_map.stores.get(key),
             identifiers,
             links_aliases=is_row_wise,
-            lost="" if identifiers else next(reasons, "it feeds an identifier" if key in self._identifiers else ""),
+            why_no_identifier="" if identifiers else self._why_no_identifier(key),
             gaps=() if key in self._declared else tuple(dict.fromkeys(gaps)),
             kept_upstream=self._kept_upstream(key),
         )
 
+    def _why_no_identifier(self, key: Dataset) -> str:
+        if routes := self._routes_to(key):
+            return routes[0].why_lost(self._identifiers[routes[0].source])
+        return "it feeds an identifier" if key in self._identifiers else ""
+
+    def _routes_to(self, key: Dataset) -> list[Route]:
+        """Only from datasets that may have the person's rows."""
+        return [route for route in self.dataset_map.arriving[key] if route.source in self._identifiers]
+
     def _kept_upstream(self, key: Dataset) -> list[str]:
         queue = [key]
         for each in queue:
-            queue += {
-                route.source for route in self.dataset_map.arriving[each] if route.source in self._identifiers
-            } - set(queue)
+            queue += {route.source for route in self._routes_to(each)} - set(queue)
         configs = ((self._names[each], self.dataset_map.config(each)) for each in queue[1:])
         return sorted(name for name, config in configs if why_held(config) or config.duty)
 

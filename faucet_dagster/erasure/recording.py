@@ -13,7 +13,7 @@ from faucet_dagster.project.suppression.erased_list import has_ledger_elsewhere
 
 
 def record(estate: Estate, rows: Sequence[Row]) -> None:
-    """With all that waits in the spool."""
+    """Records the rows, and flushes the spool if the ledger is outside the home folder."""
     if rows:
         estate.ledger.record(rows)
     try:

@@ -52,7 +52,7 @@ def open_erasure(
     reach = Reach(DatasetMap(estate))
     _refuse_unknown_kinds(estate)
     forms = forms_of(reach, key)
-    given = (forms.digests(kind, _checked(estate, forms, kind, values)) for kind, values in identifiers.items())
+    given = (forms.digests(kind, _given_texts(estate, forms, kind, values)) for kind, values in identifiers.items())
     if not (digests := set().union(*given)):
         raise ConfigError("name the person by at least one identifier, as KIND=VALUE.")
     resolved = resolve(reach, forms, digests)
@@ -139,7 +139,7 @@ def acknowledge_erasure(
 
 
 def forms_of(reach: Reach, key: str) -> Forms:
-    """Under the masking rules of the pipelines that carry people's rows."""
+    """The forms of identifiers under the masking rules of the pipelines that carry people's rows."""
     reached = {each.key for each in reach.datasets}
     pipelines = (
         each for each in reach.dataset_map.pipelines if reach.dataset_map.key(each.ends().sink.dataset) in reached
@@ -147,8 +147,8 @@ def forms_of(reach: Reach, key: str) -> Forms:
     return Forms(key, reach.estate.config.erasure, pipelines)
 
 
-def _checked(estate: Estate, forms: Forms, kind: str, values: _Value | Collection[_Value]) -> list[str]:
-    """An unknown kind is not repeated, as it may be the identifier itself."""
+def _given_texts(estate: Estate, forms: Forms, kind: str, values: _Value | Collection[_Value]) -> list[str]:
+    """The values as text, checked. No error repeats the kind before it is known, as it may be the identifier."""
     if kind not in (kinds := declared_kinds(estate)):
         raise ConfigError(f"no dataset's `subject` has that kind of identifier. {nearest(kind, kinds)}")
     texts = list(map(str, values)) if isinstance(values, Collection) and not isinstance(values, str) else [str(values)]
@@ -162,7 +162,8 @@ def _checked(estate: Estate, forms: Forms, kind: str, values: _Value | Collectio
 def _refuse_unknown_kinds(estate: Estate) -> None:
     kinds = declared_kinds(estate)
     for option in ("unique", "case_sensitive"):
-        for kind in set(getattr(estate.config.erasure, option)) - kinds:
+        if unknown := set(getattr(estate.config.erasure, option)) - kinds:
+            kind = min(unknown)
             raise estate.error(("erasure", option), f"no dataset's `subject` has '{kind}'. {nearest(kind, kinds)}")
 
 

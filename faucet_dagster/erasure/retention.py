@@ -76,16 +76,16 @@ def apply_retention(estate: Estate, plan_id: str, *, purge: bool = False, by: st
     if not planned:
         raise ConfigError(f"there is no plan '{plan_id}'. Make one with: faucet-dagster retention plan")
     rules = _rules(estate)
-    for row in (row for row in planned if row.dataset not in rules or rules[row.dataset].digest != row.rule):
-        raise RunError(
-            f"the retention of {row.dataset} has changed since that plan, so nothing was deleted. Plan again."
-        )
+    for row in planned:
+        if row.dataset not in rules or rules[row.dataset].digest != row.rule:
+            problem = f"the retention of {row.dataset} has changed since that plan, so nothing was deleted."
+            raise RunError(f"{problem} Plan again.")
     done = {
         row.dataset: Expiry(row.dataset, ExpiryStatus(row.status), row.cutoff, row.row_count, row.detail)
         for row in planned
     }
     waiting = [name for name, expiry in done.items() if expiry.status == ExpiryStatus.DUE]
-    while waiting:  # One may fail only because another's rows refer to its own.
+    while waiting:  # Failures are tried again while any succeeds, as a foreign key may be the cause.
         done |= {name: rules[name].apply(done[name].cutoff, purge=purge) for name in waiting}
         failed = [name for name in waiting if done[name].status == ExpiryStatus.FAILED]
         waiting = failed if len(failed) < len(waiting) else []
@@ -94,6 +94,8 @@ def apply_retention(estate: Estate, plan_id: str, *, purge: bool = False, by: st
 
 @dataclass(frozen=True)
 class _Rule:
+    """One dataset's retention. `pipelines` are all of the project's, as any may read its files."""
+
     name: str
     store: DataStore
     retention: Retention
@@ -109,16 +111,11 @@ class _Rule:
         try:
             with tagged(self.tag):
                 old, undated = self._count(cutoff)
+            note = f"rows that stay, as they have no ISO date or time: {undated:,}" if undated else ""
+            expiry = Expiry(self.name, ExpiryStatus.DUE, cutoff, old, note)
         except Exception as error:
-            return Expiry(
-                self.name,
-                ExpiryStatus.HELD if held else ExpiryStatus.FAILED,
-                cutoff,
-                None,
-                held or failure_message(error),
-            )
-        note = f"rows that stay, as they have no ISO date or time: {undated:,}" if undated else ""
-        return Expiry(self.name, ExpiryStatus.HELD if held else ExpiryStatus.DUE, cutoff, old, held or note)
+            expiry = Expiry(self.name, ExpiryStatus.FAILED, cutoff, None, failure_message(error))
+        return replace(expiry, status=ExpiryStatus.HELD, detail=held) if held else expiry
 
     def apply(self, cutoff: datetime, *, purge: bool) -> Expiry:
         if why_held(self.store.declared):
@@ -128,12 +125,10 @@ class _Rule:
         except Exception as error:
             return Expiry(self.name, ExpiryStatus.FAILED, cutoff, None, failure_message(error))
         left = self.look(cutoff)
-        if left.rows != 0:
-            return replace(
-                left,
-                status=ExpiryStatus.FAILED,
-                detail=left.detail if left.rows is None else "old rows are still there",
-            )
+        if left.rows is None:
+            return replace(left, status=ExpiryStatus.FAILED)
+        if left.rows:
+            return replace(left, status=ExpiryStatus.FAILED, detail="old rows are still there")
         return Expiry(self.name, ExpiryStatus.DELETED, cutoff, count, "; ".join(filter(None, [left.detail, note])))
 
     def _delete(self, cutoff: datetime, *, purge: bool) -> tuple[int, str]:

@@ -22,13 +22,13 @@ from faucet_dagster.transforms.trace import Trace
 
 @dataclass(frozen=True)
 class Route:
-    """Rows go from `source` to `target`. Of this one no more is known, so no identifier is followed through it."""
+    """A way that rows take from `source` to `target`. The plain one knows no columns, so it carries no identifier."""
 
     source: Dataset
     target: Dataset
 
     def down(self, identifiers: Collection[Identifier]) -> list[Identifier]:
-        """Where those of the source stand in the target."""
+        """Where the source's identifiers stand in the target. `up` is the reverse."""
         return []
 
     def up(self, identifiers: Collection[Identifier]) -> list[Identifier]:
@@ -43,7 +43,7 @@ class Route:
         return self.fills(wanted.field) and _folded(wanted) not in map(_folded, self.down(identifiers))
 
     def why_lost(self, identifiers: Collection[Identifier]) -> str:
-        """What it does to the rows, if none of those arrives."""
+        """Why none of the source's identifiers arrives."""
         return "it takes values from these rows"
 
 
@@ -60,7 +60,7 @@ class FileSetRoute(Route):
 
 @dataclass(frozen=True)
 class LineageRoute(Route):
-    """As the column graph has it. Its `links` are those that carry values."""
+    """A step of the column graph. Its `links` are those that carry values."""
 
     links: Sequence[Link]
 
@@ -89,13 +89,13 @@ class LineageRoute(Route):
 
 @dataclass(frozen=True)
 class PipelineRoute(Route):
-    """By a pipeline's own trace, which also follows nested values, casts and masks. `columns` are the graph's."""
+    """A pipeline, whose trace also follows nested values, casts and masks. `columns` are its source's in the graph."""
 
     pipeline: Pipeline
     columns: Sequence[str]
 
     def trace(self, identifiers: Collection[Identifier]) -> Trace:
-        """If the input's columns are not known, it is taken to have those."""
+        """The trace of its transforms. An input that was never read is taken to have those identifiers."""
         assumed = dict.fromkeys([*self.columns, *(each.field.split(".")[0] for each in identifiers)])
         spelt = {fold(name): name for name in assumed}.values()
         return sketch(self.pipeline.config.transforms, self._inputs or dict.fromkeys(spelt))

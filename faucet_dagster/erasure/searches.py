@@ -29,7 +29,7 @@ from faucet_dagster.project.stores import Role
 
 @dataclass(frozen=True)
 class Search:
-    """In a table. The identifiers in one row are one person's if it `pairs` them."""
+    """Finds people in a table's columns. If it `links_aliases`, the identifiers in one row are one person's."""
 
     identifiers: Sequence[Identifier]
     links_aliases: bool
@@ -39,7 +39,7 @@ class Search:
         return [each.field for each in self.identifiers]
 
     def cells(self, texts: Texts) -> Iterator[tuple[str, Cells]]:
-        """With their kind."""
+        """The values of each identifier, with its kind."""
         return ((kind, cells) for kind, field in self.identifiers for cells in cells_at(texts, field))
 
     def rows_of(self, people: People, texts: Texts, length: int) -> Rows:
@@ -49,7 +49,7 @@ class Search:
         return found
 
     def unidentifiable(self, texts: Texts, length: int) -> Rows:
-        """The rows that may be anybody's."""
+        """The rows that may be anybody's, as their identifiers are redacted."""
         return all_redacted((cells for _, cells in self.cells(texts)), length)
 
     def narrowed_to(self, kinds: set[str]) -> Self:
@@ -57,7 +57,7 @@ class Search:
 
 
 @dataclass(frozen=True)
-class _Treatments:
+class _PayloadIdentifiers:
     """A pipeline's identifiers before its first transform, and after each.
 
     A hash tells nothing unless the person's forms are known under its key, as they are for those `masked_under`.
@@ -69,22 +69,21 @@ class _Treatments:
 
     def of(self, masked: str) -> Sequence[Identifier]:
         treatment = read_treatment(masked)
-        is_known = treatment.leads_to(self.pipeline.config.transforms) and len(treatment.transforms) < len(
-            self.by_stage
-        )
-        found = self.by_stage[len(treatment.transforms) if is_known else -1]
+        stage = len(treatment.transforms)
+        is_known = treatment.leads_to(self.pipeline.config.transforms) and stage < len(self.by_stage)
+        found = self.by_stage[stage if is_known else -1]
         is_readable = treatment.key_fingerprint in (None, *self.masked_under)
         return [each for each in found if is_readable or not treatment.masks_at((each.field,))]
 
 
 @dataclass(frozen=True)
 class EnvelopeSearch(Search):
-    """`writers` has, by pipeline, those that carry people's rows. The envelopes of `others` are not looked at.
+    """Finds people in a quarantine's payloads. `writers` are its pipelines that carry people's rows.
 
-    One of a pipeline that is gone is searched by the names that the writers' columns have today.
+    The envelopes of `others` are passed over. Those of a pipeline that is gone are searched by the writers' columns.
     """
 
-    writers: Mapping[str, _Treatments]
+    writers: Mapping[str, _PayloadIdentifiers]
     others: Sequence[str]
     id_suffix: str
 
@@ -94,10 +93,11 @@ class EnvelopeSearch(Search):
 
     def cells(self, texts: Texts) -> Iterator[tuple[str, Cells]]:
         for rows, identifiers, payloads in self._groups(texts):
-            wanted = {name: each for name, each in fields_of(payloads).items() if self._reads(identifiers, name)}
-            for kind, cells in Search(identifiers, self.links_aliases).cells(
-                {name: unquote(each) for name, each in wanted.items()}
-            ):
+            search = Search(identifiers, self.links_aliases)
+            wanted = {
+                name: unquote(each) for name, each in fields_of(payloads).items() if _is_read(name, search.fields)
+            }
+            for kind, cells in search.cells(wanted):
                 yield kind, Cells(cells.texts, rows[cells.rows])
 
     def rows_of(self, people: People, texts: Texts, length: int) -> Rows:
@@ -133,10 +133,6 @@ class EnvelopeSearch(Search):
             found = self.writers[name].of(masked) if name in self.writers else last
             yield rows, [each for each in found if each in self.identifiers], payloads.take(rows)
 
-    @staticmethod
-    def _reads(identifiers: Sequence[Identifier], name: str) -> bool:
-        return any(is_among(each.field, [name]) for each in identifiers)
-
 
 def search_of(reach: Reach, reached: Reached, masked_under: Collection[str]) -> Search:
     store = reached.store
@@ -144,7 +140,7 @@ def search_of(reach: Reach, reached: Reached, masked_under: Collection[str]) -> 
         return Search(reached.identifiers, reached.links_aliases and is_of_one_person(reached.identifiers))
     found = {each.key for each in reach.datasets}
     personal = [each for each in store.pipelines if _ends(reach, each) & found]
-    writers = {each.name: _Treatments(each, _by_stage(reach, each), masked_under) for each in personal}
+    writers = {each.name: _PayloadIdentifiers(each, _by_stage(reach, each), masked_under) for each in personal}
     stages = [stage for each in writers.values() for stage in each.by_stage]
     return EnvelopeSearch(
         list(dict.fromkeys(each for stage in stages for each in stage)),
@@ -163,7 +159,11 @@ def is_of_one_person(identifiers: Sequence[Identifier]) -> bool:
 def read_texts(source: Source, fields: Sequence[str]) -> Iterator[tuple[Batch, Texts]]:
     with source.open() as reader:
         for batch in filter(len, reader.batches("")):
-            yield batch, as_texts(batch.rows, lambda name: any(is_among(field, [name]) for field in fields))
+            yield batch, as_texts(batch.rows, lambda name: _is_read(name, fields))
+
+
+def _is_read(column: str, fields: Sequence[str]) -> bool:
+    return any(is_among(field, [column]) for field in fields)
 
 
 def _ends(reach: Reach, pipeline: Pipeline) -> set[Dataset]:

@@ -1,7 +1,7 @@
 """Where each request stands, from the ledger alone. It needs no key, and changes nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -71,7 +71,7 @@ class PlaceStatus:
 
 @dataclass(frozen=True)
 class RequestStatus:
-    """It holds no identifier and no digest of one. Of a closed request, this is the proof."""
+    """Where a request stands. It holds no identifier and no digest of one, and of a closed request is the proof."""
 
     request_id: str
     state: Stage
@@ -166,8 +166,8 @@ def erasure_requests(estate: Estate) -> list[RequestStatus]:
 
 
 def history_of(estate: Estate, request_id: str) -> RequestHistory:
-    """What was typed is not repeated in the error, as it may be the person's identifier."""
-    for history in _histories(estate, {"request_id": [request_id.strip()]}):
+    """The error for an unknown id does not repeat it, as it may be the person's identifier."""
+    if history := next(_histories(estate, {"request_id": [request_id.strip()]}), None):
         return history
     raise ConfigError("there is no request with that id. List them with: faucet-dagster erase status")
 
@@ -180,7 +180,7 @@ def planned_places(plan: ErasurePlan) -> list[PlannedPlace]:
     return msgspec.json.decode(plan.places_json, type=list[PlannedPlace])
 
 
-def _histories(estate: Estate, where: dict[str, list[str]] | None) -> Iterable[RequestHistory]:
+def _histories(estate: Estate, where: dict[str, list[str]] | None) -> Iterator[RequestHistory]:
     ledger = estate.ledger
     if not (requests := ledger.rows(ErasureRequest, where)):
         return

@@ -13,7 +13,7 @@ from faucet_dagster.metrics.store import MetricStore
 
 
 class MetricsObserver:
-    """`push` is called once a run or a replay is counted."""
+    """Adds each run's report to the home's store. `push` is called once a run or a replay is counted."""
 
     def __init__(self, home: Path, environment: str | None = None, push: Callable[[], None] = lambda: None) -> None:
         self._store = MetricStore(home.resolve())

@@ -1,6 +1,5 @@
 """Sends the stored metrics to a Pushgateway, in one group for each pipeline or dataset, and one for each worker."""
 
-import fcntl
 import hashlib
 import socket
 import time
@@ -16,6 +15,7 @@ from prometheus_client import delete_from_gateway, metrics_core, push_to_gateway
 from prometheus_client.exposition import basic_auth_handler
 from prometheus_client.registry import Collector
 
+from faucet_dagster.connectors.writing.disk import locked
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.metrics.catalog import Metric, Sample, Subject
 from faucet_dagster.metrics.collector import families
@@ -37,43 +37,44 @@ class _Group(Collector):
 
 @dataclass(frozen=True)
 class Gateway:
-    """One that `is_shared` also gets these pipelines' metrics from other homes."""
+    """A Pushgateway. One that `is_shared` also gets these pipelines' metrics from other homes."""
 
     config: PushgatewayConfig
     store: MetricStore
     is_shared: bool = False
 
     def push(self, subject: Subject, declared: Mapping[Subject, Declared]) -> None:
-        """It sends totals, so a push that fails loses nothing. A staleness would stand still there, and is left out."""
+        """Sends totals, so a push that fails loses nothing. Staleness would stand still there, and is left out."""
         own = {subject: declared[subject]} if subject in declared else {}
-        with self._turn(subject):
+        with self._lock(subject):
             samples = as_scraped(self.store.read(subject), own, time.time())
             kept = [sample for sample in samples if sample.metric is not Metric.STALENESS]
             if self.is_shared:
-                self._call(partial(push_to_gateway, registry=_Group(list(filter(_adds_up, kept)))), self._own(subject))
+                self._call(
+                    partial(push_to_gateway, registry=_Group(list(filter(_adds_up, kept)))), self._worker_group(subject)
+                )
                 kept = [sample for sample in kept if not _adds_up(sample)]
             self._call(partial(push_to_gateway, registry=_Group(kept)), subject.labels)
 
     def delete(self, subject: Subject) -> None:
         if self.is_shared:
-            self._call(delete_from_gateway, self._own(subject))
+            self._call(delete_from_gateway, self._worker_group(subject))
         self._call(delete_from_gateway, subject.labels)
 
-    def _own(self, subject: Subject) -> dict[str, str]:
+    def _worker_group(self, subject: Subject) -> dict[str, str]:
         home = hashlib.sha256(bytes(self.store.home.resolve())).hexdigest()[:6]
         return subject.labels | {"worker": f"{socket.gethostname()}-{home}"}
 
     @contextmanager
-    def _turn(self, subject: Subject) -> Iterator[None]:
-        """Else an older total could arrive after a newer one, and a counter would go back."""
-        folder = self.store.home / "pushes"
+    def _lock(self, subject: Subject) -> Iterator[None]:
+        """One push at a time, or else an older total could arrive after a newer one, and a counter would go back."""
+        folder = self.store.home / "pushes" / hashlib.sha256(repr(subject).encode()).hexdigest()[:16]
         folder.mkdir(parents=True, exist_ok=True)
-        with (folder / f"{hashlib.sha256(repr(subject).encode()).hexdigest()[:16]}.lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locked(folder):
             yield
 
     def _call(self, request: Callable[..., Any], group: Mapping[str, str]) -> None:
-        """The address may be a secret, and a foreign message may quote it."""
+        """Makes one request. Its errors are reworded, as they may quote the address, which may be a secret."""
         config = self.config
         password = config.password.get_secret_value() if config.password else None
         handler = partial(basic_auth_handler, username=config.username, password=password)

@@ -8,7 +8,7 @@ from faucet_dagster.metrics.catalog import NO_OWNER, Metric, Sample, Subject
 
 @dataclass(frozen=True, kw_only=True)
 class Declared:
-    """Of a pipeline or a dataset. `file` is what names a pipeline to the command, quoted for a shell."""
+    """What the project says of a pipeline or a dataset. `file` names a pipeline to the command, shell-quoted."""
 
     owner: str | None = None
     on_call: str | None = None

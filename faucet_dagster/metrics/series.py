@@ -36,7 +36,7 @@ def samples_at_end(report: RunReport) -> Iterator[Sample]:
 
 
 def gauges_replaced(report: RunReport) -> tuple[Metric, ...]:
-    """Those of which a run gives every series, so that one of a check or a limit that was removed goes too."""
+    """The gauges of which a run gives every series, so that one of a removed check or limit goes too."""
     return (Metric.MAX_STALENESS, *(QUALITY_GAUGES if _has_verdicts(report) else ()))
 
 

@@ -53,7 +53,7 @@ class MetricStore:
             database.execute(f"delete from series where {_OF_SUBJECT}", vars(subject))
 
     def read(self, subject: Subject | None = None) -> list[Sample]:
-        """It makes no file, and passes over a metric that only a later release knows."""
+        """The stored samples. It makes no file, and passes over a metric that only a later release knows."""
         if not self.path.exists():
             return []
         with self._connection() as database:

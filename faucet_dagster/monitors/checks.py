@@ -30,7 +30,7 @@ _CHECKS_A_SCAN = 200
 
 @dataclass(frozen=True)
 class Outcome:
-    """For a rule on the whole table, the table is the one thing evaluated."""
+    """One check's result. For a rule on the whole table, the table is the one thing `evaluated`."""
 
     passed: bool
     evaluated: int = 0
@@ -48,7 +48,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class _Bound:
-    """`judged` picks the rows. `bad` marks those that fail, or else `counted` is what the rule counts among them."""
+    """A check as SQL. `judged` picks the rows. `bad` marks those that fail, or else the rule has them `counted`."""
 
     config: CheckConfig
     table: LiveTable
@@ -70,7 +70,7 @@ def score(
     id_columns: Sequence[str],
     personal: Collection[str],
 ) -> dict[str, Outcome]:
-    """By each check's name. One that cannot be evaluated fails, and keeps no other from its score."""
+    """Each check's outcome, by its name. One that cannot be evaluated fails, and keeps no other from its score."""
     outcomes, bound = {}, []
     key = _key(access.table, id_columns)
     for config in checks:
@@ -141,7 +141,7 @@ def _bind(table: LiveTable, config: CheckConfig, now: datetime) -> _Bound:
 
 
 def _scanned(checks: Sequence[_Bound], key: Sequence[str]) -> dict[str, Outcome]:
-    """If the scan fails, each half is tried by itself."""
+    """Scores the checks in one query. If that fails, each half is tried by itself."""
     table = checks[0].table
     try:
         [counts] = table.ask(f"SELECT {', '.join(sql for each in checks for sql in each.aggregates)} FROM {table.sql}")
@@ -197,7 +197,7 @@ def _samples(check: _Bound, key: Sequence[str]) -> tuple[str, ...]:
 
 
 def _key(table: LiveTable, id_columns: Sequence[str]) -> Sequence[str]:
-    """Empty if the table lacks a part of it."""
+    """The columns that identify a row, as the table spells them. Empty if it lacks one."""
     spelling = {fold(name): name for name in table.schema.names}
     wanted = list(map(fold, id_columns or table.key or ["id"]))
     return [spelling[name] for name in wanted] if spelling.keys() >= set(wanted) else []

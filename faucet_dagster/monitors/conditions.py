@@ -57,11 +57,11 @@ class CheckedField:
 
     @property
     def comparable(self) -> str:
-        """Equal only for equal values, whatever the column's collation."""
+        """SQL that is equal only for equal values, whatever the column's collation."""
         return self.text if kind(self.type) in TEXTUAL else self.sql
 
     def holds(self, rule: Rule, now: datetime) -> str:
-        """True for a good row. For a bad one it may be null."""
+        """SQL that is true for a good row. For a bad one it may be null."""
         failing(rule.name, rule.argument, self.type)  # It refuses a rule that does not suit the type.
         if rule.name == "not_null" or (kind(self.type) == "null" and rule.name == "not_empty"):
             return f"{self.sql} IS NOT NULL"

@@ -11,7 +11,7 @@ from faucet_dagster.ledger.tables.quality import QualityResult
 
 @dataclass(frozen=True)
 class Findings:
-    """Of one dataset. A kind that was not looked at is None.
+    """What the monitors found in one dataset. A kind that was not looked at is None.
 
     `observations` has the newest verdict on each metric, and `drift` the changes that this pass found. `anomalies` and
     `breaks` are those that stand, whenever they were found. `skipped` says why there was nothing to look at.

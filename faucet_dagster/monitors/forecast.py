@@ -20,7 +20,7 @@ _CLEARLY_BETTER = 0.7
 
 @dataclass(frozen=True)
 class Forecast:
-    """`spread` is how far off it usually is, widened for how few days it rests on. It may be of logarithms.
+    """A predicted `value`, which may be a logarithm. `spread` is its usual error, widened for having few days.
 
     It `is_level` if the days show neither growth nor rhythm.
     """
@@ -35,7 +35,7 @@ class Forecast:
         return math.exp(min(self.value, _LARGEST_EXPONENT)) if self.is_logarithm else self.value
 
     def distance(self, value: float) -> float:
-        """In spreads."""
+        """How many spreads a value is from the forecast."""
         if math.isclose(value, self.expected, rel_tol=ROUNDING):
             return 0
         gap = abs((math.log(value) if self.is_logarithm else value) - self.value)

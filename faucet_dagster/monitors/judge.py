@@ -33,9 +33,9 @@ class PastValue(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class MetricTraits:
-    """If it `counts_rows`, a zero says that none came. If it `accumulates`, what was odd once stays in every value.
+    """How a metric is judged. It is an anomaly above `limit` deviations, unless it is within the share `error`.
 
-    A value that is no further than `error` from its baseline, as a share, is the same.
+    If it `counts_rows`, a zero says that none came. If it `accumulates`, what was odd once stays in every value.
     """
 
     limit: float = 3
@@ -54,7 +54,7 @@ class Judgement:
 
 
 def judge(value: float, day: date, history: Sequence[PastValue], traits: MetricTraits) -> Judgement:
-    """`history` is oldest first, and has each day once."""
+    """Judges by the z-score, and then by the weeks' pattern. `history` is oldest first, and has each day once."""
     before = [each for each in history if day - REMEMBERED - WEEK <= each.day < day]
     if traits.counts_rows:
         # The days before a table's first rows say nothing of it.

@@ -27,7 +27,7 @@ _LOOKED_BACK = timedelta(days=35)
 
 
 def open_anomalies(ledger: Ledger) -> list[Observation]:
-    """Those that no later verdict on their metric has ended, and that nobody has accepted."""
+    """The anomalies that no later verdict on their metric has ended, and that nobody has accepted."""
     found = ledger.rows(Observation, {"anomaly_detected": [True]})
     if not found:
         return []
@@ -146,7 +146,7 @@ def _accepted(ledger: Ledger) -> set[str]:
 
 
 def _anomaly_id(row: Observation) -> str:
-    """It outlasts the next measurement of the same partition."""
+    """An id that outlasts the next measurement of the same partition."""
     return f"{full_name(_dataset(row))} {row.partition_date} {row.metric_name}"
 
 

@@ -1,4 +1,4 @@
-"""Which columns no metric and no sample may speak for. The mean of a few values, or a percentile, is nearly one."""
+"""Which columns get no mean, percentile or sample id, as those come near to showing a personal value."""
 
 from collections import defaultdict
 from collections.abc import Sequence

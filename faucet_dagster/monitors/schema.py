@@ -17,10 +17,11 @@ from faucet_dagster.monitors.shapes import Change, DriftType, Shape, changes
 
 
 def watch_schema(ledger: Ledger, dataset: Dataset, schema: pa.Schema, now: datetime) -> list[DriftEvent]:
-    """The first shape is no change. An empty file has none, and today's says nothing of a time before the last."""
+    """Records a new shape, and returns its changes. The first is no change, and an empty file has no shape."""
     last = next(reversed(ledger.rows(SchemaVersion, rows_of(dataset))), None)
     old = shape_in(last) if last else None
     new = Shape.of(schema, old)
+    # Today's shape says nothing of a time before the last one was seen.
     if not new.types or new == old or (last and now <= last.observed_at):
         return []
     events = []

@@ -28,7 +28,7 @@ class DayScore:
 
 @dataclass(frozen=True)
 class CheckScores:
-    """All but `days` are as of its last run."""
+    """One check's daily scores. All but `days` are as of its last run."""
 
     dataset: Dataset
     check: str
@@ -40,7 +40,7 @@ class CheckScores:
 
 
 def check_scores(ledger: Ledger, since: datetime, where: Where | None = None) -> list[CheckScores]:
-    """Those that last failed come first."""
+    """The scores of each check since then. Those that last failed come first."""
     rows = ledger.columns(QualityResult, (*_CHECK, *_COUNTS, *_LAST, "evaluated_at"), where, since=since)
     rows = rows.append_column("day", pc.cast(rows["evaluated_at"], pa.date32()))
     sums = [*((name, "sum") for name in _COUNTS), *((name, "last") for name in _LAST)]

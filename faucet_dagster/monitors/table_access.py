@@ -18,7 +18,7 @@ from faucet_dagster.monitors.streamed import streamed_table
 
 @dataclass(frozen=True)
 class TableAccess:
-    """Whatever it opens goes on the `stack`."""
+    """The ways to query one source, each opened when it is first used, on the `stack`."""
 
     source: Source
     detectors: Sequence[Detector]
@@ -32,7 +32,7 @@ class TableAccess:
 
     @cached_property
     def streamed(self) -> LiveTable:
-        """For what a database's own SQL cannot say."""
+        """Its rows streamed through DuckDB, for what a database's own SQL cannot say."""
         return streamed_table(self.source.open, self.detectors, self.table.file)
 
     @property
@@ -40,7 +40,7 @@ class TableAccess:
         return self.source.identified_schema() if isinstance(self.source, PrunedSource) else self.table.schema
 
     def table_from(self, column: pa.Field, first: date) -> LiveTable:
-        """It may leave out the rows of earlier days."""
+        """The table, which may leave out the rows of days before `first`."""
         if not isinstance(self.source, PrunedSource) or kind(column.type) not in INSTANTS:
             return self.table
         floor = pa.scalar(first if kind(column.type) == "date" else datetime.combine(first, time()), column.type)

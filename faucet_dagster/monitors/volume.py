@@ -37,7 +37,7 @@ class Volume:
     limit: float = 3
 
     def known(self, recorded: Sequence[Observation]) -> list[Observation]:
-        """Those that were there at this moment, and that cut the table the same way."""
+        """The observations that were there at this moment, and that partition the table the same way."""
         return [row for row in recorded if row.collected_at <= self.now and row.partition_column == self.partition_by]
 
     def first_day(self, known: Sequence[Observation]) -> date:
@@ -47,7 +47,7 @@ class Volume:
         return max(oldest, min((self.now - self.grace).date() - LATE_ROWS, max(seen, default=oldest)))
 
     def observe(self, profile: Profile, known: Sequence[Observation]) -> tuple[list[Observation], list[Observation]]:
-        """All that was judged, and those of them that are news."""
+        """Judges each measure. Returns all the observations, and those that differ enough to be recorded."""
         last: dict[str, dict[date, Observation]] = defaultdict(dict)
         for row in known:
             last[row.metric_name][row.partition_date] = row

@@ -30,7 +30,7 @@ from faucet_dagster.monitors.profile import Window, measure
 from faucet_dagster.monitors.schema import watch_schema
 from faucet_dagster.monitors.table_access import TableAccess
 from faucet_dagster.monitors.volume import DAY, HISTORY, Volume
-from faucet_dagster.monitors.watched import Watched, picked, watched_in
+from faucet_dagster.monitors.watched import Watched, is_enabled, picked, watched_in
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.loading.discovery import find_pipelines
 from faucet_dagster.project.pipeline import Pipeline
@@ -77,7 +77,7 @@ class Monitoring:
         return PersonalColumns(self.estate, self.pipelines)
 
     def watch(self, watched: Watched, only: Collection[Monitor], as_of: datetime | None = None) -> Findings:
-        """It raises nothing. Two passes over one dataset take turns, so that neither records what the other has."""
+        """Monitors one dataset, and raises nothing. Passes take turns, so that neither records what another has."""
         digest = hashlib.sha256(full_name(watched.store.dataset).encode()).hexdigest()[:16]
         turn = self.estate.home / f"monitors{self.estate.ledger.suffix}" / digest
         found = Findings(watched.label, watched.store.dataset)
@@ -86,7 +86,7 @@ class Monitoring:
             with locked(turn), tagged(store_tag(self.estate, watched.store, "monitor")), ExitStack() as stack:
                 now = as_of or datetime.now(UTC)
                 now = now.replace(tzinfo=now.tzinfo or UTC).astimezone(UTC)
-                found = _Pass(self.estate, watched, self.personal_columns, now).run(found, only, stack)
+                found = _DatasetPass(self.estate, watched, self.personal_columns, now).run(found, only, stack)
             if (found.observations, found.drift, found.quality) != (None, None, None):
                 found = _exported(self.estate, watched, found)
         except Exception as error:
@@ -95,7 +95,7 @@ class Monitoring:
 
 
 @dataclass(frozen=True)
-class _Pass:
+class _DatasetPass:
     estate: Estate
     watched: Watched
     personal_columns: PersonalColumns
@@ -181,7 +181,9 @@ class _Pass:
         midnight = self.now.replace(hour=0, minute=0, second=0, microsecond=0)
         today = ledger.rows(QualityResult, {**rows_of(dataset), "pipeline_stage": [STAGE]}, since=midnight)
         last = max((row.evaluated_at for row in today if row.evaluated_at <= self.now), default=None)
-        if last != self.now and {_score(row) for row in today if row.evaluated_at == last} != set(map(_score, rows)):
+        if last != self.now and {_score_of(row) for row in today if row.evaluated_at == last} != set(
+            map(_score_of, rows)
+        ):
             ledger.record(rows)
         return replace(found, quality=rows)
 
@@ -206,12 +208,12 @@ def _with_error(found: Findings, error: Exception) -> Findings:
     return replace(found, errors=(*found.errors, as_faucet_error(error).message))
 
 
-def _score(row: QualityResult) -> tuple[object, ...]:
+def _score_of(row: QualityResult) -> tuple[object, ...]:
     return row.check_name, row.total_record_count, row.failed_record_count, row.threshold, row.check_passed, row.note
 
 
 def _exported(estate: Estate, watched: Watched, found: Findings) -> Findings:
-    """An anomaly that was accepted raises no alert."""
+    """Hands the findings to Prometheus. An anomaly that was accepted raises no alert."""
     observations = found.observations and [
         msgspec.structs.replace(row, anomaly_detected=False, z_score=None)
         if row.anomaly_detected and row not in found.anomalies
@@ -237,8 +239,7 @@ def _exported(estate: Estate, watched: Watched, found: Findings) -> Findings:
 def _out_of_reach(estate: Estate, watched: Sequence[Watched]) -> Iterator[Findings]:
     reached = {each.store.name for each in watched}
     for name, declared in estate.config.datasets.items():
-        is_on = estate.config.monitors.enabled if declared.monitor.enabled is None else declared.monitor.enabled
-        if name in reached or not is_on:
+        if name in reached or not is_enabled(estate, declared.monitor):
             continue
         if declared.checks or declared.include or declared.monitor.model_fields_set:
             message = "no pipeline writes this dataset, so it cannot be watched. Add at:, as a source is written."

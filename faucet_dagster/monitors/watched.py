@@ -17,7 +17,7 @@ from faucet_dagster.project.stores import DataStore, Role, stores_of
 
 @dataclass(frozen=True)
 class Watched:
-    """`label` is its key under `datasets:`, else the name of the pipeline that writes it."""
+    """A monitored dataset. `label` is its key under `datasets:`, else the name of the pipeline that writes it."""
 
     label: str
     store: DataStore
@@ -53,13 +53,16 @@ def watched_in(estate: Estate, pipelines: Sequence[Pipeline]) -> list[Watched]:
             store.declared.monitor.anomaly_above or shared.anomaly_above,
         )
         for store in stores
-        if (store.name or store.role is not Role.QUARANTINE)
-        and (shared.enabled if store.declared.monitor.enabled is None else store.declared.monitor.enabled)
+        if (store.name or store.role is not Role.QUARANTINE) and is_enabled(estate, store.declared.monitor)
     ]
 
 
+def is_enabled(estate: Estate, own: MonitorConfig) -> bool:
+    return estate.config.monitors.enabled if own.enabled is None else own.enabled
+
+
 def picked(watched: Sequence[Watched], name: str) -> Watched:
-    """By its label, by a pipeline that writes it, or by the end of its name."""
+    """The dataset that someone means: by its label, by a pipeline that writes it, or by the end of its name."""
     found = [each for each in watched if name in (each.label, full_name(each.store.dataset))] or [
         each
         for each in watched

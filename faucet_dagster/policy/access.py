@@ -27,7 +27,7 @@ class Identity(NamedTuple):
 
 @dataclass(frozen=True)
 class AccessDecision:
-    """It is true only if it is `allowed`, so that `if check_access(...)` lets no denial through."""
+    """The answer to one access check. It is true only if `allowed`, so `if check_access(...)` passes no denial."""
 
     allowed: bool
     reason: str
@@ -58,9 +58,9 @@ class AccessControl:
     @classmethod
     def of(cls, estate: Estate, pipelines: Sequence[Pipeline] | None = None) -> Self:
         classification, datasets = classify(estate, pipelines=pipelines), estate.config.datasets
-        found = mistakes_in(estate, classification)
+        mistakes = mistakes_in(estate, classification)
         rows = row_policies(classification.graph, datasets)
-        return cls(estate.config.policy, classification, datasets, rows, [*found.errors, *found.doubts])
+        return cls(estate.config.policy, classification, datasets, rows, [*mistakes.errors, *mistakes.doubts])
 
     @property
     def graph(self) -> ColumnGraph:
@@ -70,14 +70,14 @@ class AccessControl:
         return AccessDecision(allowed, reason, self.policy.version if self.policy else None)
 
     def check(self, column: str, who: Identity) -> AccessDecision:
-        """`column` is DATASET.COLUMN."""
+        """Decides on one DATASET.COLUMN, by its tags and its dataset's row policies."""
         if denial := self.identity_denial(who):
             return self.decision(False, denial)
         try:
             field = self.graph.field(column)
         except ConfigError as error:
             return self.decision(False, error.message)
-        rows, tags = self.rows(field.node, who), self.classification.columns[field]
+        rows, tags = self.row_filter(field.node, who), self.classification.columns[field]
         if denial := next(self._denials(tags, who), None) or rows.denial:
             return self.decision(False, denial)
         names = ", ".join(tag.name for tag in tags.tags)
@@ -92,7 +92,7 @@ class AccessControl:
         return None
 
     def column_denials(self, node: int, names: Sequence[str], who: Identity) -> dict[str, str | None]:
-        """For the columns that a store really has. None is for one that is allowed."""
+        """Why each of a store's columns is denied, or None where it is allowed."""
         known = {fold(column.name): Field(node, column.name) for column in self.graph.nodes[node].columns}
         counts, denials = Counter(map(fold, names)), {}
         for name in names:
@@ -105,7 +105,7 @@ class AccessControl:
             denials[name] = denial
         return denials
 
-    def absent(self, node: int, names: Sequence[str]) -> list[str]:
+    def missing_columns(self, node: int, names: Sequence[str]) -> list[str]:
         """A warning for each column that `faucet.yaml` names, and that is not among those which a store really has."""
         known, present = self.graph.nodes[node], set(map(fold, names))
         declared = self.datasets[known.declared].named_columns if known.declared else []
@@ -115,7 +115,7 @@ class AccessControl:
             if present.isdisjoint((fold(name), fold(name).split(".")[0]))
         ]
 
-    def rows(self, node: int, who: Identity) -> RowFilter:
+    def row_filter(self, node: int, who: Identity) -> RowFilter:
         only: dict[str, frozenset[str]] = {}
         label = self.graph.nodes[node].label
         for policy in self.row_policies.get(node, ()):

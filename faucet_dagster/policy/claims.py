@@ -18,7 +18,7 @@ _OWN_RUN = "run:"
 
 @dataclass
 class Claims:
-    """`personal` are columns that are about a person, with no word on what kind of data they hold.
+    """What is said of columns, before it spreads. `personal` ones are about a person, with no word on how.
 
     `misplaced` are tags for a column that its dataset lacks. `mistakes` are places in `faucet.yaml` that name one.
     """
@@ -83,7 +83,7 @@ class Claims:
             self._mark(_masked(step), ())
 
     def _ends(self, pipeline: Pipeline) -> tuple[int | None, list[int]]:
-        """Of one that has not run. Imported lineage may know its datasets all the same."""
+        """The target's node, and all known nodes, of a pipeline that has not run. Imported lineage may have them."""
         ends = pipeline.ends()
         found = [self.graph.node_of(dataset) for dataset in (ends.sink.dataset, *ends.source.datasets)]
         return found[0], [node for node in found if node is not None]

@@ -15,7 +15,7 @@ from faucet_dagster.project.pipeline import Pipeline
 
 @dataclass(frozen=True)
 class Tag:
-    """`origin` is the column that was given it, as DATASET.COLUMN, and `basis` is by what."""
+    """A column's tag. `origin` is the DATASET.COLUMN that was first given it, and `basis` is by what."""
 
     name: str
     origin: str
@@ -75,6 +75,7 @@ def classify(
 
 
 def settle(claims: Claims) -> dict[Field, ColumnTags]:
+    """Spreads the claims over the graph, to each column's final tags."""
     graph, flow = claims.graph, TagFlow(claims.graph, claims.removals)
     stated = [*claims.stated, *_implied_claims(claims, flow)]
     # Of a column that is made from no other, a masking rule says all that there is to say.

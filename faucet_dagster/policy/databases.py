@@ -25,7 +25,7 @@ class GovernedTable:
 
 
 def databases_of(stores: Sequence[DataStore], pipelines: Sequence[Pipeline]) -> dict[str, list[GovernedTable]]:
-    """It resolves secrets, and opens nothing."""
+    """The governed tables, by database. It resolves secrets, and opens nothing."""
     governed: dict[Dataset, GovernedTable] = {}
     for store in (store for store in stores if store.system == SYSTEM):
         config, _ = store.connect()

@@ -7,10 +7,11 @@ from itertools import product
 
 from faucet_dagster.connectors.systems.postgres import catalog, grants, privileges
 from faucet_dagster.connectors.systems.postgres.address import MAX_NAME_BYTES, Address
-from faucet_dagster.connectors.systems.postgres.catalog import Place, Run
+from faucet_dagster.connectors.systems.postgres.catalog import Place
 from faucet_dagster.connectors.systems.postgres.connection import Connection
 from faucet_dagster.connectors.systems.postgres.grants import Allowance
 from faucet_dagster.connectors.systems.postgres.privileges import Secured
+from faucet_dagster.connectors.tables.session import Run
 from faucet_dagster.core.errors import RunError, suggestion
 from faucet_dagster.core.names import fold, quoted
 from faucet_dagster.policy.access import AccessControl, Identity
@@ -47,7 +48,7 @@ class AccessPlan:
         return not any(each.statements for each in self.databases)
 
     def apply(self) -> None:
-        """One transaction a database. It runs no statement that is not in the plan."""
+        """Run the statements, in one transaction a database. Raises `FaucetError` if one has changed since the plan."""
         for target, plan in zip(self._targets, self.databases, strict=True):
             if plan.statements:
                 target.apply(plan.statements)
@@ -71,7 +72,7 @@ def plan_access(estate: Estate) -> AccessPlan:
 
 
 def role_names(estate: Estate, policy: Policy) -> dict[str, Identity]:
-    """Roles belong to a whole server, which environments may share."""
+    """The PostgreSQL role for each role and region. Its name has the environment, as roles belong to a server."""
     names: dict[str, Identity] = {}
     for who in map(Identity._make, product(policy.roles, policy.regions)):
         name = "_".join(filter(None, (policy.postgres.role_prefix, *who, estate.environment.name))).lower()
@@ -93,7 +94,7 @@ class _Located:
 
 
 def _located(tables: Sequence[GovernedTable]) -> list[_Located]:
-    """Each is asked as its pipeline would ask, as the search_path and the user are that login's."""
+    """Finds each table under its pipeline's own login, on which the search_path and the user depend."""
     users: dict[Address, str] = {}
     places: dict[int, Place] = {}
     for address in dict.fromkeys(address for each in tables for address in each.users):
@@ -147,7 +148,7 @@ class _Database:
 
     def _plan(self, run: Run) -> DatabasePlan:
         plan, existing = DatabasePlan(self.name), privileges.roles(run, [*self.roles, *self.exempt])
-        for name in (name for name in self.exempt if name not in existing):
+        if name := next((name for name in self.exempt if name not in existing), None):
             cure = suggestion(name, [name for (name,) in run("SELECT rolname::text FROM pg_roles")]) or "Remove it."
             raise RunError(f"policy.postgres.exempt names '{name}', which is no role in {self.name}. {cure}")
         plan.statements += (f"CREATE ROLE {quoted(name)} NOLOGIN" for name in self.roles if name not in existing)
@@ -179,9 +180,12 @@ class _Database:
         if node is None:
             notes.append(f"lineage knows nothing of {table.place.sql}, so no role gets any of it. Run its pipeline.")
             return {}
-        notes += self.control.absent(node, list(table.columns))
+        notes += self.control.missing_columns(node, list(table.columns))
         for name, who in self.roles.items():
-            denials, rows = self.control.column_denials(node, list(table.columns), who), self.control.rows(node, who)
+            denials, rows = (
+                self.control.column_denials(node, list(table.columns), who),
+                self.control.row_filter(node, who),
+            )
             columns = [column for column, denial in denials.items() if denial is None]
             if rows.denial or not columns:
                 continue

@@ -48,7 +48,7 @@ def unowned_datasets(estate: Estate) -> Iterator[str]:
 
 
 def unowned_targets(estate: Estate, pipelines: Sequence[Pipeline]) -> Iterator[str]:
-    """A quarantine is its target's, and needs no entry."""
+    """A problem for each pipeline's target that lacks an owner. A quarantine is its target's, and needs no entry."""
     for store in (store for store in stores_of(estate, pipelines) if store.role is Role.TARGET):
         if store.name is None:
             cure = f"List it under datasets: in faucet.yaml, with {', '.join(OWNERSHIP)}."
@@ -67,7 +67,7 @@ def _undefined(tag: str, known: Sequence[str]) -> str:
 
 
 def _undefined_tags(estate: Estate) -> Iterator[tuple[Place, str]]:
-    """With no policy, tags only describe."""
+    """The tags in `faucet.yaml` that the policy lacks. With no policy any tag will do, as it only describes."""
     if estate.config.policy is None:
         return
     known = list(estate.config.policy.tags)

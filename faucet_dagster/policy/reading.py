@@ -33,7 +33,7 @@ MAX_BYTES_HELD = 32 << 20
 
 @dataclass(frozen=True)
 class Reading:
-    """`batches` have exactly the `columns`, and `rows` rows in all. `withheld` gives the reason for each other."""
+    """What `read_dataset` gives. `batches` have the `columns`, and `rows` rows in all. Others are `withheld`."""
 
     dataset: Dataset
     decision: AccessDecision
@@ -102,7 +102,7 @@ class _Request:
             node = control.graph.dataset(name)
         except ConfigError as error:
             return self._denied(Dataset(BARE, name), control.identity_denial(self.who) or error.message)
-        known, rows = control.graph.nodes[node], control.rows(node, self.who)
+        known, rows = control.graph.nodes[node], control.row_filter(node, self.who)
         if denial := control.identity_denial(self.who) or rows.denial:
             return self._denied(known.names[0], denial)
         asked = {fold(each): each for each in self.wanted or [column.name for column in known.columns]}
@@ -134,7 +134,7 @@ class _Request:
         batches = held if size <= MAX_BYTES_HELD else selection.batches(count)
         given = (batch.select(places).rename_columns(columns) for batch in batches)
         decision = self.control.decision(True, reason)
-        absent = self.control.absent(node, list(selection.present)) if selection.present else []
+        absent = self.control.missing_columns(node, list(selection.present)) if selection.present else []
         return Reading(dataset, decision, columns, _withheld(denials), count, selection.unreadable, given, absent)
 
     def _refusal(self, dataset: Dataset, denials: Mapping[str, str | None]) -> Reading | None:

@@ -14,7 +14,7 @@ _DIALECTS = ("duckdb", "postgres", "snowflake", "bigquery", "mysql", "tsql", "da
 
 
 def may_read_twice(sql: str, names: Sequence[Dataset]) -> bool:
-    """Also if any CTE is read twice, or the SQL cannot be parsed."""
+    """True if it reads the dataset of those names twice, or any CTE twice, or if it cannot be parsed."""
     if (tree := _parsed(sql)) is None:
         return True
     ctes = {ending(cte.alias) for cte in tree.find_all(exp.CTE)}

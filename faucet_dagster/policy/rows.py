@@ -25,6 +25,7 @@ class RowPolicy:
 
 
 def row_policies(graph: ColumnGraph, datasets: Mapping[str, DatasetPolicy]) -> dict[int, list[RowPolicy]]:
+    """By node. A policy goes downstream until a `declassify` with `rows_of` lifts it."""
     declared = {place: datasets[node.declared] for place, node in enumerate(graph.nodes) if node.declared is not None}
     lifted = {
         (place, dataset_named(graph, entry.rows_of))

@@ -44,10 +44,10 @@ def column_of(rows: pa.RecordBatch, place: int) -> pa.Array:
 
 
 def as_text(values: pa.Array) -> pa.StringArray:
-    """A JSON string loses its quotes."""
+    """Any column as text. A JSON string loses its quotes."""
     return unquote(spell.to_json(values)) if kind(values.type) == "json" else spell.to_text(values)
 
 
 def shown_name(name: str) -> str:
-    """A file's header may be a row of data, and a JSON key anything."""
+    """A column's name, unless it looks personal: a file's header may be a row of data, and a JSON key anything."""
     return NAME_WITHHELD if has_finding(pa.array([name]), Detector).true_count else name

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 def test_only_an_approved_request_is_run_and_only_until_it_is_closed(workspace, monkeypatch):
     monkeypatch.setenv("ERASURE_KEY", ERASURE_KEY)
     project = Project(workspace.folder)
-    project.write("out.jsonl", [{"id": 41}, {"id": 42, "email": ANN}])
+    project.write("out.jsonl", [{"id": 41, "email": None}, {"id": 42, "email": ANN}])
     project.declare({"people": {"at": end("jsonl", path="out.jsonl"), **SUBJECT}})
     definitions = build_definitions(project.folder)
     job, sensor = definitions.resolve_job_def("erasure"), definitions.resolve_sensor_def("erasure_requests")

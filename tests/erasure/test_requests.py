@@ -217,6 +217,7 @@ def test_an_acknowledgement_is_void_once_reading_has_found_the_person_there(proj
     assert project.acknowledge(request, "crm").state == "closed"
 
 
+@pytest.mark.slow
 def test_a_backup_expires_counting_from_when_the_person_was_found_gone(project, on_day):
     project.declare(
         {"people": PEOPLE | {"on_erase": "ask"}}, backups={"nightly": {"owner": "ops", "expires_after": "5w"}}
@@ -260,6 +261,7 @@ def test_a_store_that_lacks_one_of_its_identifier_columns_is_not_taken_for_clean
     assert detail(project.erase(), "people") == (f"it has no column '{missing}'" if missing else "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [f"{ANN}.csv", f"export_{ANN}_2026.csv", "42.csv"])
 def test_a_file_that_fails_is_not_named_by_the_persons_identifier(project, name):
     project.write(f"drop/{name}", f"id,email\n42,{ANN}\n".encode("utf-16"))

@@ -15,7 +15,7 @@ from faucet_dagster.erasure.places.stores import HistoryPlace, QuarantinePlace, 
 from faucet_dagster.erasure.reach import Reached
 from faucet_dagster.erasure.searches import search_of
 from faucet_dagster.guardrails.suppress.cells import is_among
-from faucet_dagster.project.blocks.erasure import OnErase
+from faucet_dagster.project.blocks.erasure import OnErase, Retention
 from faucet_dagster.project.runs.running import committed_state
 from faucet_dagster.project.stores import Role
 
@@ -25,50 +25,38 @@ _BIGQUERY_KEEPS = timedelta(days=14)  # Up to seven days of time travel, and sev
 
 
 def places_of(context: SearchContext, doubts: Sequence[str], *, had_samples: bool) -> list[Place]:
-    config = context.estate.config.erasure
-    places: list[Place] = [
-        ListPlace(
-            context=context, name="suppression", action=Action.SUPPRESS, reason="no load lets the person in again"
-        )
-    ]
+    promise = "no load lets the person in again"
+    places: list[Place] = [ListPlace(context=context, name="suppression", action=Action.SUPPRESS, reason=promise)]
     for reached in context.reach.datasets:
         places += (*_of_dataset(context, reached), *_of_other_keys(context, reached))
-    places += (
-        *_bookmarks(context),
-        SamplesPlace(context=context, name=SAMPLES, action=Action.DELETE, had_some=had_samples),
-    )
+    places += _bookmarks(context)
+    places.append(SamplesPlace(context=context, name=SAMPLES, action=Action.DELETE, had_some=had_samples))
+    places += _copies(context)
+    for number, doubt in enumerate(doubts, 1):
+        places.append(Place(context=context, name=f"aliases:{number}", action=Action.ASK, reason=doubt))
+    return places
+
+
+def _copies(context: SearchContext) -> Iterator[Place]:
+    config = context.estate.config.erasure
     for kind, copies in (("backup", config.backups), ("export", config.exports)):
         for name, copy in copies.items():
-            told: dict[str, Any] = {
-                "context": context,
-                "name": f"{kind}:{name}",
-                "action": Action.ASK,
-                "owner": copy.owner,
-            }
-            if copy.expires_after:
-                places.append(
-                    Expiring(**told, lasts=copy.expires_after, reason=f"kept for {copy.expires_after.days} days")
-                )
+            shared: dict[str, Any] = {"context": context, "name": f"{kind}:{name}", "owner": copy.owner}
+            if lasts := copy.expires_after:
+                yield Expiring(**shared, action=Action.ASK, reason=f"kept for {lasts.days} days", lasts=lasts)
             else:
-                places.append(Place(**told, reason=f"a declared {kind}"))
-    numbered = enumerate(doubts, 1)
-    return places + [
-        Place(context=context, name=f"aliases:{n}", action=Action.ASK, reason=doubt) for n, doubt in numbered
-    ]
+                yield Place(**shared, action=Action.ASK, reason=f"a declared {kind}")
 
 
 def _of_dataset(context: SearchContext, reached: Reached) -> Iterator[Place]:
     store, declared, search = reached.store, reached.declared, search_of(context.reach, reached, context.masked_under)
     is_quarantine = store is not None and store.role is Role.QUARANTINE
-    duty = declared.duty and declared.duty.keep_for
-    kept = (
-        f"kept for {duty.days} days by {declared.duty.column}: {declared.duty.reason}" if declared.duty and duty else ""
-    )
+    kept = _why_kept(declared.duty)
     held = why_held(declared) or (kept if is_quarantine else "")
     shared: dict[str, Any] = {"context": context, "owner": reached.owner, "address": full_name(reached.key)}
     columns = tuple(f"{each.kind}={each.field}" for each in search.identifiers)
     if store is None or not search.identifiers:
-        reason = held or "; ".join(filter(None, [_why_not(context, reached), *reached.gaps, kept]))
+        reason = held or "; ".join(filter(None, [_why_unsearched(context, reached), *reached.gaps, kept]))
         yield Place(
             **shared, name=reached.name, action=Action.KEEP if held else Action.ASK, reason=reason, columns=columns
         )
@@ -101,9 +89,13 @@ def _of_dataset(context: SearchContext, reached: Reached) -> Iterator[Place]:
         )
 
 
-def _why_not(context: SearchContext, reached: Reached) -> str:
-    if reached.lost:
-        return f"{reached.lost}, and it has no identifier to find the person by"
+def _why_kept(duty: Retention | None) -> str:
+    return f"kept for {duty.keep_for.days} days by {duty.column}: {duty.reason}" if duty and duty.keep_for else ""
+
+
+def _why_unsearched(context: SearchContext, reached: Reached) -> str:
+    if reached.why_no_identifier:
+        return f"{reached.why_no_identifier}, and it has no identifier to find the person by"
     if not reached.identifiers:
         return "it may read any dataset"
     is_source = any(each.source == reached.key for each in context.reach.dataset_map.pipeline_routes.values())
@@ -112,8 +104,9 @@ def _why_not(context: SearchContext, reached: Reached) -> str:
 
 def _of_other_keys(context: SearchContext, reached: Reached) -> Iterator[Place]:
     """Hashes under a key that was not at hand when the request was opened cannot be told to be the person's."""
-    is_target = reached.store is not None and reached.store.role is Role.TARGET and reached.identifiers
-    for pipeline in reached.store.pipelines if reached.store and is_target else ():
+    if not (reached.store and reached.store.role is Role.TARGET and reached.identifiers):
+        return
+    for pipeline in reached.store.pipelines:
         state = pipeline.store.state()
         if state.commit is None and pipeline.config.masking:
             with suppress(FaucetError):
@@ -131,7 +124,8 @@ def _bookmarks(context: SearchContext) -> Iterator[Place]:
     for pipeline in (each for each in reach.dataset_map.pipelines if each.config.source.config.cursor):
         route, cursor = reach.dataset_map.pipeline_routes.get(pipeline.name), str(pipeline.config.source.config.cursor)
         identifiers = reach.identifiers(route.source if route else pipeline.ends().sink.dataset)
-        for kind, field in [each for each in identifiers if is_among(each.field, [cursor])][:1]:
+        if identifier := next((each for each in identifiers if is_among(each.field, [cursor])), None):
+            kind, field = identifier
             name, columns = f"{pipeline.name}:bookmark", (f"{kind}={field}",)
             yield BookmarkPlace(
                 context=context, name=name, action=Action.ASK, columns=columns, pipeline=pipeline, kind=kind

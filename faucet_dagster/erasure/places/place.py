@@ -1,4 +1,4 @@
-"""What every place does, and the places of which only someone else can tell."""
+"""A place is anywhere that a person's data may be. The plain `Place` cannot be read, and so needs acknowledging."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ class Action(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    """If it `yields`, its owner's word settles it."""
+    """What a look at a place showed. `is_only_read` says that no row can be removed there."""
 
     status: Status
     rows: int | None = None
@@ -38,14 +38,14 @@ class Finding:
 
 @dataclass(frozen=True)
 class SearchContext:
-    """The person who is looked for, and in which project. `erased_at` is when a store last had rows of theirs."""
+    """The person who is looked for, and in which project. `gone_since` is when a store last had rows of theirs."""
 
     reach: Reach
     key: str = field(repr=False)
     digests: tuple[str, ...] = field(repr=False)
     masked_under: tuple[str, ...]
     now: datetime
-    erased_at: datetime | None
+    gone_since: datetime | None
 
     @property
     def estate(self) -> Estate:
@@ -58,7 +58,7 @@ class SearchContext:
 
 @dataclass(frozen=True, kw_only=True)
 class Place:
-    """All of its fields but `context` are what an approval is for. `address` is where it is, if it is a dataset."""
+    """One line of a plan. An approval is for its `scope`. `address` is a dataset's full name."""
 
     context: SearchContext
     name: str
@@ -74,7 +74,7 @@ class Place:
 
     @property
     def purged_with(self) -> Hashable:
-        """Of the places that share this, one is purged for all."""
+        """Places with the same value, such as the tables of one database file, are purged once for all."""
         return self.name
 
     @property
@@ -86,30 +86,30 @@ class Place:
         return None
 
     def look(self) -> Finding:
-        """It reads, and changes nothing."""
+        """Whether the person is still here. It changes nothing."""
         if self.action is Action.KEEP:
             return Finding(Status.HELD, detail=self.reason)
         return Finding(Status.UNCHECKED, detail=self.reason, can_be_acknowledged=True)
 
     def erase(self) -> int | None:
-        """The number of rows, or None if it is not ours to erase."""
+        """Removes the person, and returns the number of rows. None if that is someone else's to do."""
         return None
 
     def purge(self) -> bool:
-        """Whether there was anything of ours to purge."""
+        """Removes the bytes that erased rows left behind. False if that is someone else's to do."""
         return False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Expiring(Place):
-    """A copy that is gone by itself, that long after it was made."""
+    """A copy, such as a backup, that expires by itself once it has lasted that long."""
 
     lasts: timedelta
 
     def look(self) -> Finding:
-        if self.context.erased_at is None:
+        if self.context.gone_since is None:
             return Finding(Status.WAITING, detail=self.reason, can_be_acknowledged=True)
-        ends = self.context.erased_at + self.lasts
+        ends = self.context.gone_since + self.lasts
         if ends <= self.context.now:
             return Finding(Status.EXPIRED, detail=f"{self.reason}: the last with the person ended on {ends:%Y-%m-%d}")
         return Finding(

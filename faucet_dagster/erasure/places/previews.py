@@ -45,7 +45,7 @@ class PreviewPlace(Place):
 
 
 def dagster_runs(estate: Estate, pipelines: Sequence[Pipeline]) -> dict[str, str]:
-    """Those that quarantined rows, by our run's id."""
+    """The ids of the Dagster runs that quarantined rows, by our run's id."""
     names = ("run_id", "dagster_run_id", "rows_quarantined")
     runs = estate.ledger.columns(RunRow, names, {"pipeline": [each.name for each in pipelines]}).to_pylist()
     return {run["run_id"]: run["dagster_run_id"] for run in runs if run["dagster_run_id"] and run["rows_quarantined"]}

@@ -41,7 +41,7 @@ class ListPlace(Place):
 
 @dataclass(frozen=True, kw_only=True)
 class SamplesPlace(Place):
-    """If it `had_some`, a run may have been killed with the ledger's old files still there."""
+    """The keys of failed rows, in `quality_results`. If it `had_some`, a killed run may have left them in old files."""
 
     had_some: bool
 
@@ -85,7 +85,7 @@ class SamplesPlace(Place):
 
 @dataclass(frozen=True, kw_only=True)
 class BookmarkPlace(Place):
-    """Of a pipeline whose cursor is an identifier. To move it would lose or repeat other people's rows."""
+    """A bookmark whose cursor is an identifier. It is only watched, as to move it would lose or repeat rows."""
 
     pipeline: Pipeline
     kind: str

@@ -190,7 +190,7 @@ class QuarantinePlace(StorePlace):
 
 @dataclass(frozen=True, kw_only=True)
 class HistoryPlace(Place):
-    """Nobody's word settles it: it waits until the files are gone."""
+    """A table's old snapshots. They cannot be acknowledged, and wait until their files are gone."""
 
     of: StorePlace
 

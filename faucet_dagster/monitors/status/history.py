@@ -27,7 +27,7 @@ _Answer = TypeVar("_Answer")
 
 @dataclass(frozen=True)
 class History:
-    """The mappings go by pipeline. `unseen` says why the ledger could not be read."""
+    """The last runs, by pipeline, and the open findings. `unseen` says why the ledger could not be read."""
 
     last_run: Mapping[str, LastRun]
     last_success: Mapping[str, datetime] = field(default_factory=dict)
@@ -46,7 +46,7 @@ def history_in(ledger: Ledger) -> History:
 
 
 def in_time(ask: Callable[[], _Answer]) -> _Answer:
-    """It raises only a FaucetError. A question that hangs is left behind in its thread."""
+    """The answer, or a FaucetError if it fails or hangs. One that hangs is left behind in its thread."""
     answer = answer_within(PATIENCE_SECS, ask)
     if answer is None:
         raise RunError(f"it did not answer in {PATIENCE_SECS} s.")

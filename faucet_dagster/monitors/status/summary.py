@@ -46,7 +46,7 @@ class Status:
 def status_of(
     estate: Estate, waiting: Waiting = lambda estate: (), *, typed_in: Path | None = None, now: datetime | None = None
 ) -> Status:
-    """The commands are to be `typed_in` that folder, which is the working one unless it is given."""
+    """Every trouble of the project. Paths in its commands start at `typed_in`, by default the working folder."""
     status, start, now = Status(), typed_in or Path.cwd(), now or datetime.now(UTC)
     pipelines, invalid = loadable_pipelines(estate.folder)
     status.total = len(pipelines) + len(invalid)
@@ -103,7 +103,7 @@ def _look(
 
 
 def _state(pipeline: Pipeline, history: History, unseen: list[str]) -> State:
-    """The home folder's copy."""
+    """The home folder's copy of the state. What cannot be seen there is added to `unseen`."""
     subject = f"the drift and the envelopes of {pipeline.name}"
     try:
         state = pipeline.store.overview()

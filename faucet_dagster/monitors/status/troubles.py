@@ -36,7 +36,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Trouble:
-    """Where `next` only looks, `then` is the command that ends it."""
+    """One problem, with the command to type `next`. Where that only looks, `then` is the one that ends it."""
 
     kind: Kind
     detail: str
@@ -67,7 +67,7 @@ class LastRun:
 
 @dataclass(frozen=True)
 class PipelineFacts:
-    """Of one pipeline. `arguments` name it to the command."""
+    """What is known of one pipeline. `arguments` name it to the command."""
 
     arguments: str
     state: State
