@@ -89,8 +89,8 @@ def test_help_loads_no_pipeline_machinery(workspace):
 def test_completion_loads_only_the_command_that_is_typed(workspace):
     line = {"COMP_WORDS": "faucet-dagster dlq re", "COMP_CWORD": "2"}
     found = imported(workspace, _FAUCET_DAGSTER_COMPLETE="complete_bash", **line)
-    assert "faucet_dagster.cli.dlq" in found
-    assert found & {*HEAVY, "faucet_dagster.cli.erase", "faucet_dagster.project", "rich"} == set()
+    assert "faucet_dagster.cli.commands.dlq" in found
+    assert found & {*HEAVY, "faucet_dagster.cli.commands.erase", "faucet_dagster.project", "rich"} == set()
 
 
 def test_a_small_run_loads_only_what_it_uses_and_validate_no_arrow_after_it(workspace):

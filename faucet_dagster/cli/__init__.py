@@ -5,9 +5,9 @@ import sys
 import typer
 
 from faucet_dagster.cli.menu import Menu
+from faucet_dagster.cli.output.streams import complain, exit_code_of
 from faucet_dagster.cli.process import set_up
-from faucet_dagster.cli.streams import EXIT_STOPPED, EXIT_WRONG_CALL, complain
-from faucet_dagster.core.errors import ConfigError, as_faucet_error
+from faucet_dagster.core.errors import as_faucet_error
 
 app = typer.Typer(cls=Menu, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -23,4 +23,4 @@ def main() -> None:
         app(prog_name="faucet-dagster")
     except Exception as error:
         complain("error", as_faucet_error(error).message)
-        sys.exit(EXIT_WRONG_CALL if isinstance(error, ConfigError) else EXIT_STOPPED)
+        sys.exit(exit_code_of(error))

@@ -1,6 +1,7 @@
 """The commands that there are, their help, and their completion in a shell."""
 
 import os
+import pkgutil
 import shutil
 import subprocess
 import sys
@@ -11,8 +12,7 @@ import typer
 from typer.main import get_command
 from typer.testing import CliRunner
 
-from faucet_dagster import cli
-from faucet_dagster.cli import app
+from faucet_dagster.cli import app, commands
 
 
 def commands_below(command, words=()):
@@ -30,12 +30,14 @@ def completions(line):
     return CliRunner().invoke(app, prog_name="faucet-dagster", env=variables).stdout.split()
 
 
-def test_every_module_with_commands_is_on_the_menu():
-    menu = get_command(app)
-    offered = {command.callback.__module__ for command in commands_below(menu).values()}
-    written = [path.stem for path in Path(cli.__file__).parent.glob("*.py") if "\ncommands = " in path.read_text()]
-    assert {f"faucet_dagster.cli.{name}" for name in written} - offered == set()
-    assert sorted(menu.commands) == sorted(menu.list_commands(None))
+def test_every_module_of_commands_is_on_the_menu():
+    written = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    assert sorted(get_command(app).list_commands(None)) == written
+
+
+def test_help_groups_the_commands_by_what_they_are_for():
+    shown = CliRunner().invoke(app, ["--help"]).stdout
+    assert shown.index("Set up") < shown.index(" init ") < shown.index("Privacy") < shown.index(" erase ")
 
 
 def test_every_command_has_an_example():

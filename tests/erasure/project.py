@@ -5,7 +5,7 @@ import json
 import yaml
 from typer.testing import CliRunner
 
-from faucet_dagster.cli.erase import commands
+from faucet_dagster.cli import app
 from faucet_dagster.erasure.execution import plan_erasure, run_erasure, verify_erasure
 from faucet_dagster.erasure.requests import acknowledge_erasure, approve_erasure, open_erasure
 from faucet_dagster.erasure.status import Status
@@ -70,7 +70,7 @@ class Project(Workspace):
 
     def cli(self, *arguments, stdin=None):
         """In this process, whose working folder must be the project's."""
-        done = CliRunner().invoke(commands, arguments, input=stdin, catch_exceptions=False)
+        done = CliRunner().invoke(app, arguments, input=stdin, catch_exceptions=False)
         self.printed.append(done.output)
         return done.exit_code, json.loads(done.stdout) if "--json" in arguments else done.stdout
 

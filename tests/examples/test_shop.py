@@ -10,8 +10,8 @@ import dagster as dg
 import pytest
 
 from faucet_dagster import load_pipelines, run_pipeline
-from faucet_dagster.cli import progress
-from faucet_dagster.cli.summary import print_summary
+from faucet_dagster.cli.output import progress
+from faucet_dagster.cli.output.run_report import print_summary
 
 ROOT = Path(__file__).parents[2]
 SHOP = ROOT / "examples" / "shop"
