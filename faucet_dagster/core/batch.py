@@ -92,7 +92,7 @@ class Batch:
 
     @staticmethod
     def taking(held: list[Batch]) -> Batch:
-        """Batches of the same columns, end to end. It empties `held`, so that they are freed as soon as they can be."""
+        """Joins batches of the same columns. It empties `held`, so that they are freed as soon as they can be."""
         if len(held) == 1:
             return held.pop()
         names, starts = held[0].rows.schema.names, list(accumulate(map(len, held[:-1]), initial=0))

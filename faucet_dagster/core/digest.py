@@ -13,7 +13,8 @@ from faucet_dagster.core.overlap import in_shares
 
 Digests = NDArray[np.bytes_]
 
-# Arrow has no hash kernel. Polars has, but takes 0.3 s to load, so only a process that has hashed this many uses it.
+# Arrow has no hash kernel. That of Polars is seven times as fast as hashlib, but Polars is slow to import. A process
+# pays for that once, so the count is the process's: one page does not tell a short run from a long one of wide rows.
 _WORTH_LOADING = 20_000
 _SAMPLE = 1024
 _hashed_so_far = 0
@@ -45,8 +46,8 @@ def by_hashlib(texts: pa.StringArray, key: str | None) -> pa.StringArray:
     def digest(text: bytes) -> bytes:
         return hashlib.sha256(text).digest() if key is None else hmac.digest(key.encode(), text, "sha256")
 
-    each = texts.cast(pa.binary()).to_pylist()
-    return pa.array([None if text is None else digest(text).hex() for text in each], pa.string())
+    encoded = texts.cast(pa.binary()).to_pylist()
+    return pa.array([None if text is None else digest(text).hex() for text in encoded], pa.string())
 
 
 def by_polars(texts: pa.StringArray, key: str | None) -> pa.StringArray:

@@ -39,7 +39,7 @@ class Verdict:
 
     @classmethod
     def of_misfits(cls, fault: Fault, rows: pa.BooleanArray | None) -> "Verdict | None":
-        """It speaks of those rows alone: other rules judge the rest, and skip these."""
+        """A verdict on those rows alone: other rules judge the rest, and skip these."""
         return None if rows is None else cls(fault, rows, judged=rows)
 
     def filter(self, keep: pa.BooleanArray) -> "Verdict":

@@ -22,7 +22,7 @@ USUAL_KEY = "id"
 
 @dataclass
 class Counts:
-    """The lists hold the first positions: of all rows that failed, and of those that no gate then kept out."""
+    """One check's counts, and the first positions of the rows that failed, and of those that still were let in."""
 
     evaluated: int = 0
     failed: int = 0
@@ -38,7 +38,7 @@ class Counts:
 
 @dataclass(frozen=True)
 class Window:
-    """It opens that many seconds into the run. A page counts in the one in which it was judged."""
+    """A minute of a run, which `opens` that many seconds into it. A page counts in the one that judged it."""
 
     opens: int
     first_position: int

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Made:
+class PlannedColumn:
     """A column that a step will make. A sketch has no `recipe` for what it cannot compute."""
 
     name: str
@@ -28,7 +28,10 @@ class Made:
 
 
 class Columns:
-    """With no `session` this only sketches: a name that it has not met is taken for an input, and nothing fails."""
+    """The current columns, which each transform changes in turn.
+
+    With no `session` this only sketches: a name that it has not met is taken for an input, and nothing fails.
+    """
 
     def __init__(self, inputs: Mapping[str, pa.DataType | None], session: SqlSession | None) -> None:
         self._session = session
@@ -49,8 +52,16 @@ class Columns:
 
     def trace(self) -> Trace:
         outputs, asked_for = dict(self._current.values()), frozenset(self._asked_for)
-        known = self._inputs, outputs, self._values, self._computed_from, self._filters
-        return Trace(*known, asked_for, self._stages, frozenset(self._clashed - asked_for))
+        return Trace(
+            inputs=self._inputs,
+            outputs=outputs,
+            values=self._values,
+            computed_from=self._computed_from,
+            filters=self._filters,
+            asked_for=asked_for,
+            stages=self._stages,
+            displaced=frozenset(self._clashed - asked_for),
+        )
 
     @property
     def is_sketch(self) -> bool:
@@ -59,10 +70,10 @@ class Columns:
     def has(self, name: str) -> bool:
         return fold(name) in self._current
 
-    def all(self) -> list[Made]:
-        return [Made(name, value, Copy(name)) for name, value in self._current.values()]
+    def all(self) -> list[PlannedColumn]:
+        return [PlannedColumn(name, value, Copy(name)) for name, value in self._current.values()]
 
-    def get(self, name: str) -> Made:
+    def get(self, name: str) -> PlannedColumn:
         if not self.has(name):
             if not self.is_sketch:
                 raise missing_column(name, (own for own, _ in self._current.values()))
@@ -72,22 +83,22 @@ class Columns:
             self._current[fold(name)] = name, value
         own, value = self._current[fold(name)]
         self._asked_for.add(value.origin)
-        return Made(own, value, Copy(own))
+        return PlannedColumn(own, value, Copy(own))
 
-    def parts(self, column: Made) -> list[tuple[str, Made]]:
+    def parts(self, column: PlannedColumn) -> list[tuple[str, PlannedColumn]]:
         """The fields of a struct column, by key. Any other column has none."""
         arrow_type = column.value.type
         if arrow_type is None or kind(arrow_type) != "struct":
             return []
         return [(field.name, _below(column, (field.name,))) for field in arrow_type]
 
-    def cast(self, name: str, declared: DeclaredType) -> Made:
+    def cast(self, name: str, declared: DeclaredType) -> PlannedColumn:
         column = self.get(name)
         arrow_type = None if column.value.type is None else declared.for_column(column.value.type)
         value = replace(column.value, type=arrow_type, casts=(*column.value.casts, declared))
-        return Made(column.name, value, Cast(column.name, arrow_type))
+        return PlannedColumn(column.name, value, Cast(column.name, arrow_type))
 
-    def compute(self, name: str, expression: Expression) -> Made:
+    def compute(self, name: str, expression: Expression) -> PlannedColumn:
         reads = self._reads(expression)
         if expression.is_column:
             column, path = reads[0]
@@ -96,7 +107,7 @@ class Columns:
             if keys is not None:
                 return replace(_below(column, keys), name=name)
         origin, sql = self._bind(name, expression, reads, predicate=False)
-        return Made(name, Traced.of(origin, sql.type if sql else None), Compute(sql) if sql else None)
+        return PlannedColumn(name, Traced.of(origin, sql.type if sql else None), Compute(sql) if sql else None)
 
     def filter(self, expression: Expression) -> None:
         origin, sql = self._bind(self.label, expression, self._reads(expression), predicate=True)
@@ -104,20 +115,20 @@ class Columns:
         if sql:
             self.steps.append(Filter(self.label, sql))
 
-    def put(self, made: Iterable[Made]) -> None:
+    def put(self, planned: Iterable[PlannedColumn]) -> None:
         """Each column takes the place of the one with its name, or else comes last."""
-        self.become({fold(column.name): column for column in (*self.all(), *made)}.values())
+        self.replace_all({fold(column.name): column for column in (*self.all(), *planned)}.values())
 
-    def displace(self, made: Iterable[Made]) -> None:
-        self._clashed |= {column.value.origin for column in made if not column.value.path}
+    def displace(self, planned: Iterable[PlannedColumn]) -> None:
+        self._clashed |= {column.value.origin for column in planned if not column.value.path}
 
-    def become(self, made: Iterable[Made]) -> None:
-        columns: dict[str, Made] = {}
-        for column in made:
-            if not self.is_sketch and (rival := columns.get(fold(column.name))):
-                first, second = (dotted(each.value.aliases[-1]) for each in (rival, column))
-                raise RunError(f"'{first}' and '{second}' would both be named '{column.name}'. Rename or drop one.")
+    def replace_all(self, planned: Iterable[PlannedColumn]) -> None:
+        columns: dict[str, PlannedColumn] = {}
+        for column in planned:
             if rival := columns.get(fold(column.name)):
+                if not self.is_sketch:
+                    first, second = (dotted(each.value.aliases[-1]) for each in (rival, column))
+                    raise RunError(f"'{first}' and '{second}' would both be named '{column.name}'. Rename or drop one.")
                 self.displace((rival, column))
             columns[fold(column.name)] = column
         known = set(self._values)
@@ -125,12 +136,12 @@ class Columns:
         self._values.extend(value for _, value in self._current.values() if value not in known)
         self.steps.append(Project(self.label, {c.name: c.recipe for c in columns.values() if c.recipe}))
 
-    def _reads(self, expression: Expression) -> list[tuple[Made, FieldPath]]:
+    def _reads(self, expression: Expression) -> list[tuple[PlannedColumn, FieldPath]]:
         reads = expression.resolve(name for name, _ in self._current.values())
         return [(self.get(read.path[0]), read.path[1:]) for read in reads]
 
     def _bind(
-        self, name: str, expression: Expression, reads: list[tuple[Made, FieldPath]], *, predicate: bool
+        self, name: str, expression: Expression, reads: list[tuple[PlannedColumn, FieldPath]], *, predicate: bool
     ) -> tuple[Origin, BoundSql | None]:
         inputs = tuple(column.value.below(path) for column, path in reads)
         self._computed_from.extend(inputs)
@@ -139,6 +150,8 @@ class Columns:
         return Origin(name, expression.outline, inputs), sql
 
 
-def _below(column: Made, path: FieldPath) -> Made:
+def _below(column: PlannedColumn, path: FieldPath) -> PlannedColumn:
     assert isinstance(column.recipe, Copy)
-    return Made(column.name, column.value.below(path), Copy(column.recipe.column, (*column.recipe.path, *path)))
+    return PlannedColumn(
+        column.name, column.value.below(path), Copy(column.recipe.column, (*column.recipe.path, *path))
+    )

@@ -10,7 +10,7 @@ from faucet_dagster.core.deferred import pa
 from faucet_dagster.core.errors import located
 from faucet_dagster.core.names import fold, words
 from faucet_dagster.core.sql.expression import Expression
-from faucet_dagster.transforms.columns import Columns, Made
+from faucet_dagster.transforms.columns import Columns, PlannedColumn
 from faucet_dagster.transforms.config import KeysCase, Transform
 from faucet_dagster.transforms.steps import Step
 from faucet_dagster.transforms.trace import Trace
@@ -42,12 +42,12 @@ def _apply(transforms: Sequence[Transform], columns: Columns) -> Columns:
 
 def _apply_one(transform: Transform, columns: Columns) -> None:
     if transform.rename:
-        columns.become(_renamed(columns, transform.rename))
+        columns.replace_all(_renamed(columns, transform.rename))
     elif transform.select:
-        columns.become([replace(columns.get(name), name=name) for name in transform.select])
+        columns.replace_all([replace(columns.get(name), name=name) for name in transform.select])
     elif transform.drop:
         dropped = {columns.get(name).name for name in transform.drop}
-        columns.become(column for column in columns.all() if column.name not in dropped)
+        columns.replace_all(column for column in columns.all() if column.name not in dropped)
     elif transform.cast:
         columns.put([columns.cast(name, declared) for name, declared in transform.cast.items()])
     elif transform.filter:
@@ -57,9 +57,11 @@ def _apply_one(transform: Transform, columns: Columns) -> None:
             columns.put([columns.compute(name, _parse(sql))])
     elif transform.flatten:
         separator = transform.flatten.separator
-        columns.become(leaf for column in columns.all() for leaf in _flattened(columns, column, separator))
+        columns.replace_all(leaf for column in columns.all() for leaf in _flattened(columns, column, separator))
     elif transform.keys_case:
-        columns.become(replace(column, name=_in_case(column.name, transform.keys_case)) for column in columns.all())
+        columns.replace_all(
+            replace(column, name=_in_case(column.name, transform.keys_case)) for column in columns.all()
+        )
     elif transform.sql:
         from faucet_dagster.transforms.query import parse_query
         from faucet_dagster.transforms.selection import apply_selection
@@ -74,7 +76,7 @@ def _parse(sql: str) -> Expression:
     return parse_expression(sql)
 
 
-def _renamed(columns: Columns, names: Mapping[str, str]) -> list[Made]:
+def _renamed(columns: Columns, names: Mapping[str, str]) -> list[PlannedColumn]:
     new_names = {columns.get(old).name: new for old, new in names.items()}
     # In a sketch, a column that was only assumed gives way to the one that is renamed to its name.
     assumed = set(map(fold, new_names.values())) if columns.is_sketch else set()
@@ -85,7 +87,7 @@ def _renamed(columns: Columns, names: Mapping[str, str]) -> list[Made]:
     ]
 
 
-def _flattened(columns: Columns, column: Made, separator: str) -> Iterator[Made]:
+def _flattened(columns: Columns, column: PlannedColumn, separator: str) -> Iterator[PlannedColumn]:
     parts = columns.parts(column)
     if not parts:
         yield column

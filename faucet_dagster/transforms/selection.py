@@ -5,7 +5,7 @@ from dataclasses import replace
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.names import fold
 from faucet_dagster.core.sql.expression import Expression
-from faucet_dagster.transforms.columns import Columns, Made
+from faucet_dagster.transforms.columns import Columns, PlannedColumn
 from faucet_dagster.transforms.query import Named, Selection, Star
 
 
@@ -19,15 +19,15 @@ def apply_selection(columns: Columns, selection: Selection) -> None:
         columns.put([columns.compute(item.name, item.expression)])
     if where and not filters_first:
         columns.filter(where)
-    made: list[Made] = []
+    planned: list[PlannedColumn] = []
     for entry in selection.columns:
         if isinstance(entry, Star):
-            made.extend(_expanded(columns, entry, hidden=set(aliases)))
+            planned.extend(_expanded(columns, entry, hidden=set(aliases)))
         elif aliases.get(fold(entry.name)) is entry:
-            made.append(columns.get(entry.name))
+            planned.append(columns.get(entry.name))
         else:
-            made.append(columns.compute(entry.name, entry.expression))
-    columns.become(made)
+            planned.append(columns.compute(entry.name, entry.expression))
+    columns.replace_all(planned)
 
 
 def _names(expression: Expression) -> set[str]:
@@ -46,7 +46,7 @@ def _aliases_in_use(columns: Columns, selection: Selection) -> dict[str, Named]:
     }
 
 
-def _expanded(columns: Columns, star: Star, hidden: set[str]) -> list[Made]:
+def _expanded(columns: Columns, star: Star, hidden: set[str]) -> list[PlannedColumn]:
     modified = [*star.exclude, *(item.name for item in star.replace), *(old for old, _ in star.rename)]
     if star.struct:
         every = [replace(part, name=key) for key, part in columns.parts(columns.get(star.struct))]

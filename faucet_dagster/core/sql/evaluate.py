@@ -79,7 +79,7 @@ class SqlSession:
     def together(
         self, expressions: Iterable["BoundSql"], columns: Mapping[str, Column], length: int
     ) -> dict["BoundSql", Computed]:
-        """In one query, as to start one costs more than most expressions. If any fails on a row, none is given."""
+        """Computes them in one query, which costs more to start than most do to run. Empty if any fails on a row."""
         types: dict[str, pa.DataType] = {}
         chosen = []
         for each in dict.fromkeys(expressions):

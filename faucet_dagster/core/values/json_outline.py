@@ -65,7 +65,7 @@ class Spans:
 
 
 class Outline:
-    """Of valid JSON objects, or of valid JSON arrays, with no null among them."""
+    """The structure of a column of valid JSON objects, or of valid JSON arrays, with no null among them."""
 
     def __init__(self, texts: pa.StringArray) -> None:
         data, bounds = text_bytes(texts), bounds_of(texts)
@@ -81,7 +81,7 @@ class Outline:
         return self._after(own, colons - 1, rows), self._after(own, colons, rows)
 
     def elements(self) -> Spans:
-        """Of the arrays. An empty one gives one that is blank."""
+        """The elements of the arrays. An empty array gives one, which is blank."""
         own = self._outermost()
         before = np.flatnonzero(~own.are("]"))
         return self._after(own, before, np.cumsum(own.are("]"), dtype=np.intp)[before])
@@ -99,7 +99,7 @@ class Outline:
         return self._after(marks, colons - 1, self._rows_of(colons)), objects[is_colon[places]]
 
     def deeper_than(self, depth: int) -> Positions:
-        """Those rows, some more than once."""
+        """The rows that nest more deeply, some more than once."""
         return self._rows_of(np.flatnonzero(self._marks.depths > depth))
 
     def _outermost(self) -> Marks:

@@ -46,7 +46,7 @@ def is_string(texts: pa.StringArray) -> pa.BooleanArray:
 
 @dataclass(frozen=True, repr=False)
 class Members:
-    """Of some objects, in order. `codes` has each one's place among the `keys`, which are in order of appearance."""
+    """The members of some objects. `codes` has each one's place among the `keys`, in order of appearance."""
 
     keys: pa.StringArray
     codes: NDArray[np.int32]

@@ -14,12 +14,18 @@ from faucet_dagster.core.types import MAX_DIGITS, NUMBERS, kind
 from faucet_dagster.core.values.arrays import flags, only
 from faucet_dagster.core.values.moments import Moments, as_temporal, moments_of, read_usual_iso
 from faucet_dagster.core.values.number_forms import NUMERAL
-from faucet_dagster.core.values.numbers import FLOAT_DIGITS, as_number, digit_counts, survives_as_float, written_out
+from faucet_dagster.core.values.numbers import (
+    FLOAT_DIGITS,
+    INT64_DIGITS,
+    as_number,
+    digit_counts,
+    survives_as_float,
+    written_out,
+)
 from faucet_dagster.core.values.scalars import TEMPORALS
 from faucet_dagster.core.values.shapes import by_shape
 
 _TOO_LONG = MAX_DIGITS + 1
-_INT64_DIGITS = 18
 
 
 class Size(NamedTuple):
@@ -55,7 +61,7 @@ def sizes_of(numerals: pa.StringArray, accepted: pa.DataType) -> set[Size]:
 
 @lru_cache(maxsize=4096)
 def size_of_shape(shape: str, accepted: pa.DataType) -> Size | None:
-    """That of every text of the shape, if they are plain numerals whose digits make no difference to it."""
+    """The size of every text of the shape, if they are plain numerals whose digits make no difference to it."""
     if len(shape) > FLOAT_DIGITS or not re.fullmatch(NUMERAL, shape):
         return None
     scale, name = len(shape.partition(".")[2]), kind(accepted)
@@ -72,7 +78,7 @@ def _each_size(numerals: pa.StringArray, accepted: pa.DataType) -> set[Size]:
     respelt = ~flags(pc.equal(digits, numerals))
     named = respelt & ~flags(pc.ascii_is_decimal(pc.utf8_slice_codeunits(numerals, -1))) if respelt.any() else respelt
     integer = (scale == 0) & ~respelt
-    if (whole[integer] > _INT64_DIGITS).any():
+    if (whole[integer] > INT64_DIGITS).any():
         integer = flags(as_number(only(numerals, pa.array(integer)), pa.int64(), declared=False).is_valid())
     fits = np.zeros(len(numerals), bool)
     if kind(accepted) in NUMBERS:
@@ -96,7 +102,7 @@ def grains_of(moments: Moments, accepted: pa.DataType) -> set[Grain]:
 
 
 def usual_grains(texts: pa.StringArray, accepted: pa.DataType) -> tuple[set[Grain], pa.StringArray]:
-    """Those of the texts in the usual ISO spellings, and the other texts."""
+    """The grains of the texts in the usual ISO spellings, and the other texts."""
     found, rest = read_usual_iso(texts)
     # They lie well within every unit's years, so those of one type differ only to a unit that is coarser than theirs.
     if pa.types.is_timestamp(accepted) and accepted.unit in ("s", "ms"):

@@ -12,7 +12,7 @@ from faucet_dagster.core.types import MAX_DIGITS, kind
 from faucet_dagster.core.values.arrays import amend, concat, flags, lengths, matches, only, text_bytes
 
 _LONGEST_SHIFT = 200
-_INT64_DIGITS = 18
+INT64_DIGITS = 18
 FLOAT_DIGITS = 15
 
 
@@ -29,7 +29,7 @@ def as_number(numerals: pa.StringArray, target: pa.DataType, *, declared: bool) 
 
 def surely_fitting(target: pa.DataType, point: str) -> str:
     """A pattern for numbers that an int64 or a decimal holds, and that need no tidying."""
-    whole, scale = (_INT64_DIGITS, 0) if kind(target) == "integer" else (target.precision - target.scale, target.scale)
+    whole, scale = (INT64_DIGITS, 0) if kind(target) == "integer" else (target.precision - target.scale, target.scale)
     before = f"(?:0|[1-9][0-9]{{0,{whole - 1}}})" if whole > 0 else "0"
     return f"-?{before}(?:[{point}][0-9]{{1,{scale}}})?" if scale > 0 else f"-?{before}"
 
@@ -122,7 +122,7 @@ def _as_decimal(numerals: pa.StringArray, target: pa.DataType) -> pa.Array:
 
 
 def _as_integer(numerals: pa.StringArray, target: pa.DataType) -> pa.Array:
-    if target == pa.int64() and lengths(numerals).max(initial=0) <= _INT64_DIGITS:
+    if target == pa.int64() and lengths(numerals).max(initial=0) <= INT64_DIGITS:
         return numerals.cast(target)
     wide = _as_decimal(numerals, pa.decimal128(20, 0))
     limits = np.iinfo(str(target))

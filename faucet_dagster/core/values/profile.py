@@ -99,7 +99,7 @@ class _Survey(ABC):
     def observe(self, values: pa.StringArray, part: str, hints: Hints) -> None: ...
 
     def observe_at_once(self, values: pa.StringArray, parts: Sequence[str], hints: Hints) -> bool:
-        """Whether it could. If not, the parts are to be observed one by one."""
+        """Observes several whole parts in one go, and says whether it could. If not, each is observed by itself."""
         return False
 
     @abstractmethod

@@ -11,7 +11,7 @@ from faucet_dagster.core.values.form import Form
 from faucet_dagster.core.values.moments import read_temporal
 from faucet_dagster.core.values.number_forms import DECIMAL_COMMA, WHOLE, declared_numerals, numerals
 from faucet_dagster.core.values.numbers import as_number, bare_cast, surely_fitting
-from faucet_dagster.core.values.rare import read_rare
+from faucet_dagster.core.values.rare_types import read_rare
 from faucet_dagster.core.values.shapes import all_shaped_like
 
 TEMPORALS = INSTANTS | {"time"}

@@ -1,4 +1,4 @@
-"""A column's numbers and dates have few shapes, so what a shape alone decides is asked once for each, in Python."""
+"""Groups texts by shape, such as `11.11`. A column has few, so Python can decide a thing once for each."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from faucet_dagster.core.values.arrays import bounds_of, text_bytes, with_bytes
 
-Verdict = TypeVar("Verdict", bound=Hashable)
+Answer = TypeVar("Answer", bound=Hashable)
 
 FEW_SHAPES = 500
 
@@ -22,25 +22,25 @@ def digits_as_ones(texts: pa.StringArray) -> pa.StringArray:
     return with_bytes(texts, _ones(text_bytes(texts)))
 
 
-def by_shape(texts: pa.StringArray, judge: Callable[[str], Verdict | None]) -> tuple[Counter[Verdict], pa.StringArray]:
-    """How many texts have each verdict, and those that have none. Nulls are in neither.
+def by_shape(texts: pa.StringArray, judge: Callable[[str], Answer | None]) -> tuple[Counter[Answer], pa.StringArray]:
+    """How many texts have each answer, and those that have none. Nulls are in neither.
 
     A shape has a 1 for each digit but a leading zero: `-0.25` gives `-0.11`. Where there are many, none is judged.
     """
     shapes = _shapes(texts)
     distinct, counts = shapes.value_counts().flatten()
-    verdicts: Counter[Verdict] = Counter()
+    answers: Counter[Answer] = Counter()
     if len(distinct) > FEW_SHAPES:
-        return verdicts, texts.drop_null()
+        return answers, texts.drop_null()
     others = []
     for shape, count in zip(distinct.to_pylist(), counts.to_numpy().tolist(), strict=True):
         if shape is None:
             continue
-        if (verdict := judge(shape)) is None:
+        if (answer := judge(shape)) is None:
             others.append(shape)
         else:
-            verdicts[verdict] += count
-    return verdicts, texts.filter(pc.is_in(shapes, pa.array(others, pa.string()))) if others else texts[:0]
+            answers[answer] += count
+    return answers, texts.filter(pc.is_in(shapes, pa.array(others, pa.string()))) if others else texts[:0]
 
 
 def all_shaped_like(texts: pa.StringArray, pattern: str) -> bool:

@@ -14,7 +14,6 @@ import pyarrow.compute as pc
 from faucet_dagster.core.batch import Hints
 from faucet_dagster.core.types import DeclaredType
 from faucet_dagster.core.values.arrays import FIXED_SPACES, flags, matches, trimmed
-from faucet_dagster.core.values.ballot import Ballot
 from faucet_dagster.core.values.date_forms import (
     BUILT_IN_FORMS,
     DATE_FORMS,
@@ -25,6 +24,7 @@ from faucet_dagster.core.values.date_forms import (
     without_clock,
 )
 from faucet_dagster.core.values.form import Form
+from faucet_dagster.core.values.form_votes import FormVotes
 from faucet_dagster.core.values.least_type import Grain, Size, grains_of, size_of_shape, sizes_of, usual_grains
 from faucet_dagster.core.values.moments import read_moments
 from faucet_dagster.core.values.number_forms import (
@@ -54,7 +54,7 @@ _USUAL_YEAR = r"(?:^|\D)(?:1[6-9]\d\d|2[01]\d\d|9999)(?:\D|$)|^\d{4}-\d\d-\d\d"
 
 
 class Tally(ABC, Generic[Fact]):
-    """`declared` and `accepted` are the column's types, and `kept` the forms of its earlier runs."""
+    """Counts one file's texts. `declared` and `accepted` are the column's types, and `kept` its earlier forms."""
 
     cannot_decide: ClassVar[str]
     undecided_form: ClassVar[Form]
@@ -66,9 +66,9 @@ class Tally(ABC, Generic[Fact]):
         self.hints = hints
         self._declared = declared
         self._accepted = accepted
-        self.told = self._told()
-        self.ballot = Ballot(self._standing(kept))
-        self.kept = [form for form in kept if form in self.ballot.forms]
+        self.configured = self._configured_forms()
+        self.votes = FormVotes(self._candidates(kept))
+        self.kept = [form for form in kept if form in self.votes.forms]
         self.facts: defaultdict[Form, set[Fact]] = defaultdict(set)
         self.certain = False
         self._code_like = False
@@ -80,10 +80,10 @@ class Tally(ABC, Generic[Fact]):
             self._count(texts)
             return
         while len(texts) and not self.certain:
-            room = self._checkpoint - self.ballot.total
+            room = self._checkpoint - self.votes.total
             self._count(texts[:room])
             texts = texts[room:]
-            if self.ballot.total == self._checkpoint:
+            if self.votes.total == self._checkpoint:
                 self.certain = self._is_certain()
                 self._checkpoint *= 2
 
@@ -95,43 +95,43 @@ class Tally(ABC, Generic[Fact]):
         """
         if len(texts):
             self._count(texts)
-        usual = self.ballot.forms[0]
-        telling = [vote for vote in self.ballot.votes if vote != {frozenset(self.ballot.forms)}]
-        is_clear = len(telling) <= 1 and all(len(vote) == 1 and usual in next(iter(vote)) for vote in telling)
-        return is_clear and {*self.told, *self.kept} <= {usual} and not self._code_like
+        usual = self.votes.forms[0]
+        decisive = [vote for vote in self.votes.counts if vote != {frozenset(self.votes.forms)}]
+        is_clear = len(decisive) <= 1 and all(len(vote) == 1 and usual in next(iter(vote)) for vote in decisive)
+        return is_clear and {*self.configured, *self.kept} <= {usual} and not self._code_like
 
     @property
     def reads_all(self) -> bool:
         """Whether some one form reads every value."""
-        return any(self.ballot.read_by(form) == self.ballot.total for form in self.ballot.forms)
+        return any(self.votes.read_by(form) == self.votes.total for form in self.votes.forms)
 
     def choose(self, siblings: Sequence[Sequence[Form]]) -> Form | None:
         """The file's form, if it can be known. `siblings` are the contenders of like files that leave no doubt."""
-        ballot, contenders = self.ballot, self.ballot.contenders()
-        for known in (self.told, self.kept):
-            if form := ballot.agreed([form for form in contenders if form in known]):
+        votes, contenders = self.votes, self.votes.contenders()
+        for known in (self.configured, self.kept):
+            if form := votes.agreed([form for form in contenders if form in known]):
                 return form
-        if form := ballot.agreed(contenders):
+        if form := votes.agreed(contenders):
             return self._unless_against_kept(form)
         relevant = [forms for forms in siblings if set(forms) & set(contenders)]
         shared = [form for form in contenders if all(form in forms for forms in relevant)]
         if shared == contenders:
             return self._presumed(contenders)
-        return ballot.agreed(shared)
+        return votes.agreed(shared)
 
     def _unless_against_kept(self, form: Form) -> Form:
-        rivals = [kept for kept in self.kept if self.ballot.disputes(kept, form)]
-        backed = any(self._side(kept) == self._side(form) and self.ballot.read_by(kept) for kept in self.kept)
+        rivals = [kept for kept in self.kept if self.votes.disputes(kept, form)]
+        backed = any(self._side(kept) == self._side(form) and self.votes.read_by(kept) for kept in self.kept)
         return rivals[0] if rivals and not backed else form
 
-    def _told(self) -> Sequence[Form]:
+    def _configured_forms(self) -> Sequence[Form]:
         """The forms that the user named."""
         return ()
 
     def _is_certain(self) -> bool:
         """Whether most values so far were read, and all by forms of one side, which is not against the kept one."""
-        contenders = self.ballot.contenders()
-        if 2 * self.ballot.read_by(contenders[0]) < self.ballot.total or self.ballot.agreed(contenders) is None:
+        contenders = self.votes.contenders()
+        if 2 * self.votes.read_by(contenders[0]) < self.votes.total or self.votes.agreed(contenders) is None:
             return False
         sides = {self._side(form) for form in contenders}
         if self.kept and sides.isdisjoint(map(self._side, self.kept)) and sides != {""}:
@@ -151,12 +151,12 @@ class Tally(ABC, Generic[Fact]):
         """Whether values that the form reads are as likely to be something else, so that inference leaves them."""
 
     @abstractmethod
-    def _standing(self, kept: Sequence[Form]) -> Sequence[Form]:
+    def _candidates(self, kept: Sequence[Form]) -> Sequence[Form]:
         """The forms that the hints allow."""
 
     @abstractmethod
     def _side(self, form: Form) -> str:
-        """Forms of one side never dispute a value."""
+        """The form's decimal mark, or its leading date field. Forms of one side never read a value differently."""
 
     @abstractmethod
     def _count(self, texts: pa.StringArray) -> None: ...
@@ -173,10 +173,10 @@ class NumberTally(Tally[Size]):
         if self._code_like and not any(size.scale or size.whole <= 3 for size in self.facts[form]):
             return True
         # In a comma-separated file, the odd "2,4" among whole numbers is a list.
-        few_commas = 2 * self.ballot.read_by(DECIMAL_COMMA, but_not=PLAIN) < self.ballot.total
+        few_commas = 2 * self.votes.read_by(DECIMAL_COMMA, but_not=PLAIN) < self.votes.total
         return form == DECIMAL_COMMA and self.hints.delimiter == "," and not self.hints.decimal and few_commas
 
-    def _standing(self, kept: Sequence[Form]) -> Sequence[Form]:
+    def _candidates(self, kept: Sequence[Form]) -> Sequence[Form]:
         if self.hints.decimal is None:
             return NUMBER_FORMS
         if self.hints.decimal == ",":
@@ -195,13 +195,13 @@ class NumberTally(Tally[Size]):
         return self._declared is not None and self._declared.name == "integer"
 
     def _presumed(self, contenders: Sequence[Form]) -> Form | None:
-        doubt = self._integers or self.hints.delimiter == ";" or self.ballot.read_by(DECIMAL_COMMA, but_not=PLAIN)
+        doubt = self._integers or self.hints.delimiter == ";" or self.votes.read_by(DECIMAL_COMMA, but_not=PLAIN)
         return PLAIN if contenders[0] == PLAIN and not doubt else None
 
     def _count(self, texts: pa.StringArray) -> None:
         usual, rest = by_shape(texts, lambda shape: _readings_of(shape, self._accepted))
         for readings, count in usual.items():
-            self.ballot.count_camps([forms for forms, _ in readings], count)
+            self.votes.count_groups([forms for forms, _ in readings], count)
             for forms, size in readings:
                 for form in forms:
                     self.facts[form].add(size)
@@ -213,16 +213,16 @@ class NumberTally(Tally[Size]):
         pointed = pc.match_substring(texts, ".")
         for rows, forms in ((pc.and_not(plain, pointed), NUMBER_FORMS), (pc.and_(plain, pointed), POINT_FORMS)):
             if rows.true_count:
-                self.ballot.count_agreed(forms, rows.true_count)
+                self.votes.count_agreed(forms, rows.true_count)
                 sizes = sizes_of(texts.filter(rows), self._accepted)
                 for form in forms:
                     self.facts[form] |= sizes
         rest = texts.filter(pc.invert(plain))
         if len(rest) and not self._declared and not matches(trimmed(rest), _MAYBE_A_NUMBER).true_count:
-            self.ballot.count_agreed((), len(rest))
+            self.votes.count_agreed((), len(rest))
         elif len(rest):
-            readings = {form: numerals(rest, form, declared=bool(self._declared)) for form in self.ballot.forms}
-            self.ballot.count(readings, len(rest))
+            readings = {form: numerals(rest, form, declared=bool(self._declared)) for form in self.votes.forms}
+            self.votes.count(readings, len(rest))
             self._code_like |= matches(trimmed(rest), _PHONE_OR_ADDRESS).true_count > 0
             for form, reading in readings.items():
                 self.facts[form] |= sizes_of(reading, self._accepted)
@@ -247,31 +247,31 @@ class DateTally(Tally[Grain]):
     undecided_form = PLAIN
 
     def looks_like_codes(self, form: Form) -> bool:
-        return self._code_like and form not in self.told
+        return self._code_like and form not in self.configured
 
-    def _standing(self, kept: Sequence[Form]) -> Sequence[Form]:
+    def _candidates(self, kept: Sequence[Form]) -> Sequence[Form]:
         forms = [*DATE_FORMS, *(SHORT_YEAR_FORMS if self._declared else ()), *(f for f in kept if f.is_date_form)]
-        if self.told and (side := self._side(self.told[0])):
+        if self.configured and (side := self._side(self.configured[0])):
             forms = [form for form in forms if self._side(form) in ("", side)]
-        return list(dict.fromkeys([PLAIN, *self.told, *forms]))
+        return list(dict.fromkeys([PLAIN, *self.configured, *forms]))
 
-    def _told(self) -> Sequence[Form]:
+    def _configured_forms(self) -> Sequence[Form]:
         if not self.hints.date_format:
             return ()
-        told = date_form(self.hints.date_format)
-        return told, without_clock(told)
+        form = date_form(self.hints.date_format)
+        return form, without_clock(form)
 
     def _side(self, form: Form) -> str:
         return leading_field(form)
 
     def _count(self, texts: pa.StringArray) -> None:
-        if not any(form.name.startswith(("%Y-", "%F")) for form in self.ballot.forms):  # None rivals ISO dates.
+        if not any(form.name.startswith(("%Y-", "%F")) for form in self.votes.forms):  # None rivals ISO dates.
             grains, rest = usual_grains(texts, self._accepted)
-            self.ballot.count_agreed([PLAIN], len(texts) - len(rest))
+            self.votes.count_agreed([PLAIN], len(texts) - len(rest))
             self.facts[PLAIN] |= grains
             texts = rest
         if len(texts):
-            self.ballot.count(self._read(texts), len(texts))
+            self.votes.count(self._read(texts), len(texts))
 
     def _read(self, texts: pa.StringArray) -> dict[Form, pa.Array]:
         """The day that each form makes of each text."""
@@ -293,6 +293,6 @@ class DateTally(Tally[Grain]):
         """A column's dates have few shapes, and those rule out most forms at little cost."""
         shapes = pc.unique(pc.utf8_lower(digits_as_ones(texts))).to_pylist()
         if len(shapes) > FEW_SHAPES or max(map(len, shapes)) > _SHORT_SHAPE:
-            return list(self.ballot.forms)
+            return list(self.votes.forms)
         likely = frozenset().union(*map(forms_shaped_like, shapes))
-        return [form for form in self.ballot.forms if form in likely or form not in BUILT_IN_FORMS]
+        return [form for form in self.votes.forms if form in likely or form not in BUILT_IN_FORMS]

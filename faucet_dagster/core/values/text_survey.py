@@ -65,7 +65,7 @@ class TextSurvey(Generic[Fact]):
             if form is None and self._declared:
                 raise RunError(tally.cannot_decide)
             forms[part] = form or tally.undecided_form
-            complete &= form is not None and tally.ballot.read_by(form) == tally.ballot.total
+            complete &= form is not None and tally.votes.read_by(form) == tally.votes.total
             if form is not None:
                 facts |= tally.facts[form]
                 codes |= tally.looks_like_codes(form)
@@ -81,8 +81,8 @@ class TextSurvey(Generic[Fact]):
         """The contenders of the parts that leave no doubt. Files with other delimiters come from other programs."""
         clear: defaultdict[str | None, list[Sequence[Form]]] = defaultdict(list)
         for tally in self._tallies.values():
-            contenders = tally.ballot.contenders()
-            if tally.ballot.agreed(contenders) and contenders not in clear[tally.hints.delimiter]:
+            contenders = tally.votes.contenders()
+            if tally.votes.agreed(contenders) and contenders not in clear[tally.hints.delimiter]:
                 clear[tally.hints.delimiter].append(contenders)
         return clear
 
@@ -90,7 +90,7 @@ class TextSurvey(Generic[Fact]):
         """Every form that the column has come in, less those that a hint now rules out."""
         tallies = self._tallies
         kept = {form for form in self._kept if all(form in tally.kept for tally in tallies.values())}
-        used = {form for part, form in forms.items() if form.name and tallies[part].ballot.read_by(form)}
+        used = {form for part, form in forms.items() if form.name and tallies[part].votes.read_by(form)}
         kept |= used
         if kept == {DECIMAL_COMMA} and any(form == PLAIN and _has_points(tallies[p]) for p, form in forms.items()):
             kept.add(PLAIN)
@@ -98,4 +98,4 @@ class TextSurvey(Generic[Fact]):
 
 
 def _has_points(tally: Tally[Fact]) -> bool:
-    return tally.ballot.disputes(PLAIN, DECIMAL_COMMA) or tally.ballot.read_by(PLAIN, but_not=DECIMAL_COMMA) > 0
+    return tally.votes.disputes(PLAIN, DECIMAL_COMMA) or tally.votes.read_by(PLAIN, but_not=DECIMAL_COMMA) > 0

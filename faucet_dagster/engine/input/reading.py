@@ -22,7 +22,7 @@ from faucet_dagster.guardrails.types.accepted import NOTHING_ACCEPTED
 from faucet_dagster.guardrails.types.column import InputColumn, decide
 from faucet_dagster.guardrails.types.keys import shows_key
 from faucet_dagster.guardrails.types.stage import Types
-from faucet_dagster.guardrails.types.survey import Found, Survey
+from faucet_dagster.guardrails.types.survey import Survey, SurveyedColumn
 from faucet_dagster.transforms.compile import sketch
 from faucet_dagster.transforms.trace import Trace
 
@@ -80,15 +80,15 @@ class InputInspection:
         )
         self.survey.read(reader.schema, self._look())
 
-    def found(self) -> dict[str, Found]:
+    def found(self) -> dict[str, SurveyedColumn]:
         return self.survey.found(widen=self._config.drift.on_drift.writes_changes)
 
-    def reading_on(self, found: Mapping[str, Found], batch: Batch) -> Reading:
+    def reading_on(self, found: Mapping[str, SurveyedColumn], batch: Batch) -> Reading:
         """For an input that is read once, of which only this batch is still at hand."""
         self._look = lambda: [batch]
         return self.reading(found, sparse=self._is_sparse)
 
-    def reading(self, found: Mapping[str, Found], *, sparse: bool) -> Reading:
+    def reading(self, found: Mapping[str, SurveyedColumn], *, sparse: bool) -> Reading:
         names = dict.fromkeys([*map(self.survey.spelt, self._accepted.names), *found])
         shapes = {
             name: found[name].resolution.type if name in found else self._accepted.type_of(name) for name in names

@@ -15,7 +15,7 @@ from faucet_dagster.core.types import JSON, NESTED, kind, widens
 from faucet_dagster.core.values.profile import Resolution
 from faucet_dagster.engine.config import EngineConfig
 from faucet_dagster.engine.input.reading import InputInspection, Reading
-from faucet_dagster.guardrails.types.survey import Found
+from faucet_dagster.guardrails.types.survey import SurveyedColumn
 
 
 class RunningSurvey:
@@ -23,14 +23,14 @@ class RunningSurvey:
         self._inspection = inspection
         self._found = inspection.found()
         self._retired = inspection.survey.retired
-        self._typed: dict[str, Found] = {}
+        self._typed: dict[str, SurveyedColumn] = {}
 
     def after(self, batch: Batch) -> Reading | None:
         """None if the last reading still holds."""
         survey, untyped = self._inspection.survey, []
         for column in batch.rows.schema:
             if CameAs.of(column) is CameAs.TYPED:
-                self._typed[column.name] = Found(CameAs.TYPED, Resolution(column.type, column.type))
+                self._typed[column.name] = SurveyedColumn(CameAs.TYPED, Resolution(column.type, column.type))
             else:
                 untyped.append(column.name)
         survey.read(None, [replace(batch, rows=batch.rows.select(untyped))])
@@ -57,7 +57,7 @@ def refuse_unread_cursors(batch: Batch, config: EngineConfig) -> None:
             raise RunError(f"{message} Give it a type in the contract.", at=("source", "config", "cursor"))
 
 
-def _kept_up(name: str, old: Found | None, new: Found) -> Found:
+def _kept_up(name: str, old: SurveyedColumn | None, new: SurveyedColumn) -> SurveyedColumn:
     """A column comes in another way only while it has had no value."""
     if old is None or old.came_as is not new.came_as:
         return new

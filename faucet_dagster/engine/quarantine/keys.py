@@ -16,9 +16,9 @@ from faucet_dagster.core.values.spell import to_json
 from faucet_dagster.engine.quarantine.dlq_state import ADDRESS
 from faucet_dagster.engine.quarantine.payloads import at_place, by_treatment, restored
 from faucet_dagster.engine.quarantine.treatment import Treatment
-from faucet_dagster.guardrails.masking.again import finished, scans
 from faucet_dagster.guardrails.masking.config import MaskingConfig
 from faucet_dagster.guardrails.masking.coverage import Coverage
+from faucet_dagster.guardrails.masking.replay import finish_masking, scanning_masks
 from faucet_dagster.transforms.config import Transform
 from faucet_dagster.transforms.trace import Trace
 
@@ -58,7 +58,9 @@ class KeyReader:
         done = treatment.masks_at(place)
         if self.masking is None:
             return pa.nulls(len(values)) if done else values
-        return finished(name, values, done, scans(treatment.masks), self.masking, Coverage(self.masking, self.trace))
+        return finish_masking(
+            name, values, done, scanning_masks(treatment.masks), self.masking, Coverage(self.masking, self.trace)
+        )
 
     def _place(self, treatment: Treatment, name: str) -> FieldPath | None:
         is_known = treatment.leads_to(self.transforms)

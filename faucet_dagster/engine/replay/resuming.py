@@ -27,11 +27,11 @@ from faucet_dagster.engine.state_changes import key_fingerprint
 from faucet_dagster.guardrails.check import OnFailure
 from faucet_dagster.guardrails.drift.config import OnDrift
 from faucet_dagster.guardrails.masking.actions import REDACTED
-from faucet_dagster.guardrails.masking.again import Done, scans, type_when_masked
 from faucet_dagster.guardrails.masking.config import Detector
 from faucet_dagster.guardrails.masking.coverage import Coverage
 from faucet_dagster.guardrails.masking.detectors import has_finding
 from faucet_dagster.guardrails.masking.pieces import detector_field
+from faucet_dagster.guardrails.masking.replay import Done, scanning_masks, type_when_masked
 from faucet_dagster.guardrails.masking.stage import Masking
 from faucet_dagster.guardrails.quality.config import RUN_RULES, UNIQUE_RULES, CheckConfig, QualityConfig
 from faucet_dagster.guardrails.quality.meaning import subjects
@@ -146,7 +146,9 @@ class Resuming:
                 raise CannotResumeError(
                     f"it has text that is computed from '{name}', and cannot be masked without that"
                 )
-        checks, final = self._checks(treatment, {name for name in done if done[name] or scans(treatment.masks)})
+        checks, final = self._checks(
+            treatment, {name for name in done if done[name] or scanning_masks(treatment.masks)}
+        )
         stages = self._bound(checks)
         stages = replace(stages, masking=masking, transforms=stages.transforms.after(stage.steps))
         columns = {name: self._column(name, value, treatment) for name, value in stage.columns.items()}
@@ -154,10 +156,10 @@ class Resuming:
 
     def _masking(self, treatment: Treatment, done: Mapping[str, Done]) -> Masking:
         """Computed text is not spared a newer detector's look at what it was computed from."""
-        config, scanned = self._job.config.masking, scans(treatment.masks)
+        config, scanned = self._job.config.masking, scanning_masks(treatment.masks)
         coverage = Coverage(config, self.stages.trace)
         masking = Masking(config, coverage, unvetted=(), used=(), key=self.stages.key)
-        if masking.scanned_inputs and not scans(masking.output_masks).keys() <= scanned.keys():
+        if masking.scanned_inputs and not scanning_masks(masking.output_masks).keys() <= scanned.keys():
             outputs = coverage.trace.outputs
             computed = {
                 name for name in done if outputs[name].origin.expression and not coverage.mask_of(outputs[name])
@@ -228,7 +230,7 @@ class Resuming:
 
     def _column(self, name: str, value: Traced, treatment: Treatment) -> _PayloadColumn:
         masking = self._job.config.masking
-        rules = masking.rules if masking and scans(treatment.masks) else ()
+        rules = masking.rules if masking and scanning_masks(treatment.masks) else ()
         arrow_type = type_when_masked(name, value.type, treatment.masks_at((name,)), rules)
         fault = Fault(Reason.DRIFT, "type_mismatch", f"'{name}' is not of its type")
         read = next((each for each in self._reading.types.columns if each.name == value.origin.name), None)

@@ -28,7 +28,7 @@ class _Term:
 
 
 class Contract:
-    """`left_out` are the columns beyond the contract that may not reach the target."""
+    """A contract, fitted to the columns' types. `left_out` are those beyond it that may not reach the target."""
 
     def __init__(self, config: ContractConfig, types: Mapping[str, pa.DataType]) -> None:
         self._gates = config.on_breach is not OnFailure.WARN

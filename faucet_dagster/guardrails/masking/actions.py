@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from faucet_dagster.core.digest import hex_digests
+from faucet_dagster.core.values.arrays import concat
 from faucet_dagster.guardrails.masking.config import Action, Mask
 
 REDACTED = "***"
@@ -20,7 +21,7 @@ def apply_mask(mask: Mask, texts: pa.StringArray, key: str | None) -> pa.StringA
         case Action.HASH:
             return hex_digests(texts, key)
         case Action.TOKENIZE:
-            return _joined(mask.prefix, pc.utf8_slice_codeunits(hex_digests(texts, key), 0, TOKEN_DIGITS))
+            return concat(mask.prefix, pc.utf8_slice_codeunits(hex_digests(texts, key), 0, TOKEN_DIGITS))
         case Action.PARTIAL:
             return _partial(texts, mask.keep_last)
 
@@ -36,8 +37,4 @@ def _partial(texts: pa.StringArray, keep_last: int) -> pa.StringArray:
         return pc.binary_repeat("*", lengths)
     is_short = pc.less_equal(lengths, keep_last)
     stars = pc.binary_repeat("*", pc.if_else(is_short, lengths, pc.subtract(lengths, keep_last)))
-    return _joined(stars, pc.if_else(is_short, "", pc.utf8_slice_codeunits(texts, -keep_last)))
-
-
-def _joined(left: pa.StringArray | str, right: pa.StringArray) -> pa.StringArray:
-    return pc.binary_join_element_wise(left, right, "")
+    return concat(stars, pc.if_else(is_short, "", pc.utf8_slice_codeunits(texts, -keep_last)))

@@ -6,7 +6,7 @@ import string
 import numpy as np
 
 from faucet_dagster.core.values.arrays import text_bytes
-from faucet_dagster.guardrails.masking.passage import Passage, Places, joined
+from faucet_dagster.guardrails.masking.joined_texts import JoinedTexts, Places, joined
 
 _GAPS = " \u00a0\u202f\u2010\u2011\u2012\u2013-"
 GAP = f"[{_GAPS}]"
@@ -20,15 +20,15 @@ _MOST_GROUPS = 5
 _DOUBLED = np.array([0, 2, 4, 6, 8, 1, 3, 5, 7, 9], np.uint8)
 
 
-def cards(passage: Passage) -> Places:
+def cards(text: JoinedTexts) -> Places:
     """Any whole groups of a run of digits may be the card, as an expiry date or another card may follow."""
-    runs = passage.matches(_DIGIT_RUN, ROUGH_CARD, passage.numbers)
+    runs = text.matches(_DIGIT_RUN, ROUGH_CARD, text.numbers)
     if not len(runs.starts):
         return runs
-    run_of = runs.holding(passage.digit_runs)
-    groups, run_of = passage.digit_runs.at(run_of >= 0), np.append(run_of[run_of >= 0], -1)
+    run_of = runs.holding(text.digit_runs)
+    groups, run_of = text.digit_runs.at(run_of >= 0), np.append(run_of[run_of >= 0], -1)
     sizes = groups.ends - groups.starts
-    digits, bounds = text_bytes(passage.texts(groups)) - np.uint8(ord("0")), np.append(0, np.cumsum(sizes))
+    digits, bounds = text_bytes(text.cut(groups)) - np.uint8(ord("0")), np.append(0, np.cumsum(sizes))
     # Luhn doubles every other digit from the end, so there is one running sum for even ends and one for odd.
     terms = np.zeros((2, len(digits) + 1), np.uint8)
     terms[:, 1:] = digits
@@ -72,40 +72,40 @@ for _length, _countries in _IBAN_COUNTRIES.items():
     for _country in _countries.split():
         _IBAN_LENGTHS[divmod(int(_country, 36), 36)] = _length
 
-# By code point, a character's worth in base 36. The last entry stands for all that come after it.
+# By code point, a character's value in base 36. The last entry stands for all that come after it.
 _IS_GAP, _IS_OTHER = 36, 37
-_WORTHS = np.full(ord(max(_GAPS)) + 2, _IS_OTHER, np.int32)
-_WORTHS[list(map(ord, _GAPS))] = _IS_GAP
+_VALUES = np.full(ord(max(_GAPS)) + 2, _IS_OTHER, np.int32)
+_VALUES[list(map(ord, _GAPS))] = _IS_GAP
 for _character in string.digits + string.ascii_letters:
-    _WORTHS[ord(_character)] = int(_character, 36)
+    _VALUES[ord(_character)] = int(_character, 36)
 
 
-def ibans(passage: Passage) -> Places:
+def ibans(text: JoinedTexts) -> Places:
     """The country's length says where it ends. For a country that is not listed, the end of any word may."""
-    codes = passage.code_points()
-    starts = passage.in_characters(passage.digit_runs.starts) - 2
-    before, *head = (_WORTHS.take(codes.take(starts + step, mode="wrap"), mode="clip") for step in range(-1, 4))
+    codes = text.code_points()
+    starts = text.in_characters(text.digit_runs.starts) - 2
+    before, *head = (_VALUES.take(codes.take(starts + step, mode="wrap"), mode="clip") for step in range(-1, 4))
     opens = (before >= _IS_GAP) & (np.minimum(*head[:2]) >= 10) & (np.maximum(*head[:2]) < _IS_GAP) & (head[3] < 10)
-    starts, head = starts[opens], [each[opens] for each in head]
+    starts, head = starts[opens], [column[opens] for column in head]
     lengths = _IBAN_LENGTHS[head[0], head[1]]
     is_unlisted = (lengths == 0) & (np.maximum(codes[starts], codes[starts + 1]) <= ord("Z"))
     moved_to_the_end = head[0] * 10_000 + head[1] * 100 + head[2] * 10 + head[3]
 
-    # All go on together, one character at a time, for as long as they last.
-    going = np.flatnonzero((lengths > 0) | is_unlisted)
-    ends, remainders, found = starts[going] + 4, np.zeros(len(going), np.int32), []
+    # All candidates are read together, one character at a time, until each ends.
+    active = np.flatnonzero((lengths > 0) | is_unlisted)
+    ends, remainders, found = starts[active] + 4, np.zeros(len(active), np.int32), []
     for length in range(5, _LONGEST_IBAN + 1):
-        if not len(going):
+        if not len(active):
             break
-        ends = ends + (_WORTHS.take(codes[ends], mode="clip") == _IS_GAP) + 1
-        worths = _WORTHS.take(codes[ends - 1], mode="clip")
-        remainders = (remainders * np.where(worths < 10, 10, 100) + worths) % 97
-        lasts = (worths < _IS_GAP) & (is_unlisted[going] | (lengths[going] >= length))
-        going, ends, remainders = going[lasts], ends[lasts], remainders[lasts]
+        ends = ends + (_VALUES.take(codes[ends], mode="clip") == _IS_GAP) + 1
+        values = _VALUES.take(codes[ends - 1], mode="clip")
+        remainders = (remainders * np.where(values < 10, 10, 100) + values) % 97
+        goes_on = (values < _IS_GAP) & (is_unlisted[active] | (lengths[active] >= length))
+        active, ends, remainders = active[goes_on], ends[goes_on], remainders[goes_on]
         if length >= _SHORTEST_IBAN:
-            passes = (remainders * 1_000_000 + moved_to_the_end[going]) % 97 == 1
-            found.append(Places(starts[going], ends).at(passes & (is_unlisted[going] | (lengths[going] == length))))
+            passes = (remainders * 1_000_000 + moved_to_the_end[active]) % 97 == 1
+            found.append(Places(starts[active], ends).at(passes & (is_unlisted[active] | (lengths[active] == length))))
     passed = joined(found)
     # Only ASCII goes on with a code: Chinese and Japanese put no space between words.
-    is_inside_a_word = _WORTHS.take(codes[passed.ends], mode="clip") < _IS_GAP
-    return Places(*map(passage.in_bytes, passed.at(~is_inside_a_word)))
+    is_inside_a_word = _VALUES.take(codes[passed.ends], mode="clip") < _IS_GAP
+    return Places(*map(text.in_bytes, passed.at(~is_inside_a_word)))

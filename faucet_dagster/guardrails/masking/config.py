@@ -101,6 +101,10 @@ class MaskingConfig(Block):
     """Columns that are left clear of patterns, detectors and the rules that they inherit."""
 
     @property
+    def raw_key(self) -> str | None:
+        return self.key.get_secret_value() if self.key else None
+
+    @property
     def uses_key(self) -> bool:
         return any(rule.mask.is_digest for rule in self.rules)
 

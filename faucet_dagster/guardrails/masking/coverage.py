@@ -19,7 +19,7 @@ Masks = Mapping[FieldPath, Mask | None]
 
 @dataclass(frozen=True)
 class _Mark:
-    """`mask` is None for a declassify. `rules` are those that it goes back to."""
+    """A mask, or None for a declassify, with the rules that it comes from."""
 
     mask: Mask | None
     rules: frozenset[MaskRule] = frozenset()
@@ -42,6 +42,8 @@ def pattern_picks(rule: MaskRule, path: FieldPath) -> bool:
 
 
 class Coverage:
+    """The masks of each value in a trace: by its own names, by those of its copies, or inherited from its inputs."""
+
     def __init__(self, config: MaskingConfig | None, trace: Trace) -> None:
         self.trace = trace
         self._rules = config.rules if config else ()

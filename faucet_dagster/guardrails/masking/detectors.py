@@ -17,7 +17,7 @@ from faucet_dagster.core.bits import Positions
 from faucet_dagster.core.values.arrays import bounds_of, flags
 from faucet_dagster.guardrails.masking.checksums import GAP, ROUGH_CARD, ROUGH_IBAN, cards, ibans
 from faucet_dagster.guardrails.masking.config import Detector
-from faucet_dagster.guardrails.masking.passage import NOWHERE, Passage, Places, joined
+from faucet_dagster.guardrails.masking.joined_texts import NOWHERE, JoinedTexts, Places, joined
 
 KINDS: tuple[Detector | None, ...] = (*sorted(Detector), None)
 """What a finding may be. It is None where the findings of several detectors overlap in part."""
@@ -55,18 +55,18 @@ def find(texts: pa.StringArray, detectors: Iterable[Detector]) -> Findings:
     detectors = sorted(detectors)
     if not (detectors and len(texts) and (searched := candidates(texts, detectors)).true_count):
         return _NONE
-    passage, rows = Passage(texts.filter(searched)), np.flatnonzero(flags(searched))
-    found = [_DETECTORS[detector].places(passage) for detector in detectors]
+    text, rows = JoinedTexts(texts.filter(searched)), np.flatnonzero(flags(searched))
+    found = [_DETECTORS[detector].places(text) for detector in detectors]
     kinds = np.repeat(list(map(KINDS.index, detectors)), [len(each.starts) for each in found])
     places = joined(found)
     order = np.lexsort((-places.ends, places.starts))
-    ids = passage.matches(_OPAQUE_ID, _ROUGH_ID, passage.words_at(places.starts[order]))
+    ids = text.matches(_OPAQUE_ID, _ROUGH_ID, text.words_at(places.starts[order]))
     order = order[ids.holding(places.at(order)) < 0]
     if not len(order):
         return _NONE
     places, kinds = _merged(places.at(order), kinds[order])
     bounds = bounds_of(texts)
-    places, holders = passage.moved(places, (bounds[rows] - bounds[0]).astype(np.intp))
+    places, holders = text.moved(places, (bounds[rows] - bounds[0]).astype(np.intp))
     return Findings(places, rows[holders], kinds)
 
 
@@ -120,20 +120,20 @@ class _Detector:
     """`rough` is an RE2 pattern that every finding holds a match of."""
 
     rough: str
-    places: Callable[[Passage], Places]
+    places: Callable[[JoinedTexts], Places]
 
 
-def _by_pattern(rough: str, pattern: str, within: Callable[[Passage], Places]) -> _Detector:
+def _by_pattern(rough: str, pattern: str, within: Callable[[JoinedTexts], Places]) -> _Detector:
     # Compiled when first used, and then cached by `re`: most runs have no detector.
-    return _Detector(rough, lambda passage: passage.matches(re.compile(pattern, re.VERBOSE), rough, within(passage)))
+    return _Detector(rough, lambda text: text.matches(re.compile(pattern, re.VERBOSE), rough, within(text)))
 
 
-def _addresses(passage: Passage) -> Places:
-    return passage.words_at(np.flatnonzero(passage.data == ord("@")))
+def _addresses(text: JoinedTexts) -> Places:
+    return text.words_at(np.flatnonzero(text.data == ord("@")))
 
 
-def _numbers(passage: Passage) -> Places:
-    return passage.numbers
+def _numbers(text: JoinedTexts) -> Places:
+    return text.numbers
 
 
 _DETECTORS = {

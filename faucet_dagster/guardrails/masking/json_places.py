@@ -15,7 +15,7 @@ from faucet_dagster.core.values.arrays import bounds_of, concat, places_by_code,
 from faucet_dagster.core.values.json_outline import Marks, without_escaped_quotes
 from faucet_dagster.core.values.json_text import unquote
 from faucet_dagster.core.values.spell import to_json
-from faucet_dagster.guardrails.masking.passage import Places
+from faucet_dagster.guardrails.masking.joined_texts import Places
 from faucet_dagster.guardrails.masking.pieces import pieces, spliced
 from faucet_dagster.guardrails.masking.scope import Scope
 
@@ -25,8 +25,9 @@ _IDLE = 0
 
 
 class JsonPlaces:
-    """`texts` are the values, none null, with no white space, one spelling for a string, and a comma after each.
+    """Where the keys and values of JSON texts stand, and what masking does to each.
 
+    `texts` are the values, none null, with no white space, one spelling for a string, and a comma after each.
     So a mark ends each *slot*: a key, a bare value, or the nothing before a bracket. A repeated key has two slots.
     """
 
@@ -73,7 +74,7 @@ class JsonPlaces:
             outer = slots
 
     def _members(self, keys: Positions) -> Positions:
-        """Python sees each key once for each scope that has it."""
+        """The number of the scope of each key's value. Python sees a key once for each scope that has it."""
         if not len(keys):
             return keys
         spelt = pieces(self.texts, self._slots.at(keys)).dictionary_encode()
@@ -114,7 +115,7 @@ def _compact(texts: pa.StringArray) -> pa.StringArray:
 
 
 def _refuse_invalid(texts: pa.StringArray) -> None:
-    """A typed source may call any text JSON, and in that no key could be told from a value."""
+    """Raises unless all are JSON. A typed source may call any text so, and no key could then be found."""
     text = b"[" + text_bytes(texts).tobytes() + b"0]"
     # DuckDB and Python write NaN and Infinity.
     if not (_is_json(text) or _is_json(text.replace(b"NaN", b"0").replace(b"Infinity", b"0"))):

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from faucet_dagster.core.values.arrays import between, bounds_of, only, text_bytes
-from faucet_dagster.guardrails.masking.passage import Places, joined
+from faucet_dagster.guardrails.masking.joined_texts import Places, joined
 
 
 def detector_field(detector: str | None) -> str:

@@ -33,7 +33,7 @@ def refuse_unseen(config: MaskingConfig, seen: Collection[str]) -> None:
 
 
 def refuse_personal_names(names: Iterable[str]) -> None:
-    """Names go into schemas, state and lineage, where no mask reaches them."""
+    """Raises if a name holds a finding: names go into schemas, state and lineage, where no mask reaches them."""
     if has_finding(pa.array(list(names), pa.string()), Detector).true_count:
         raise RunError(
             "a column or key of the input is named like a personal value (an address, a card number or the like). "

@@ -10,7 +10,10 @@ from faucet_dagster.guardrails.masking.coverage import Masks, pattern_picks
 
 @dataclass(frozen=True)
 class Scope:
-    """`field` is the name under which what is masked here is counted. It never holds a key that came with the data."""
+    """The masks, patterns and detectors that apply at `path`, and below it.
+
+    `field` is the name under which what is masked here is counted. It never holds a key that came with the data.
+    """
 
     path: FieldPath
     field: str
@@ -21,7 +24,9 @@ class Scope:
     @classmethod
     def of_column(cls, name: str, masks: Masks, rules: tuple[MaskRule, ...]) -> "Scope":
         detectors = {detector: rule.mask for rule in rules for detector in rule.detect}
-        return cls((name,), name, masks, tuple(rule for rule in rules if rule.field_pattern), detectors).settled()
+        return cls(
+            (name,), name, masks, tuple(rule for rule in rules if rule.field_pattern), detectors
+        ).unless_declassified()
 
     @property
     def mask(self) -> Mask | None:
@@ -44,10 +49,10 @@ class Scope:
         label = dotted((self.field, key)) if in_schema else dotted((self.field, *steps)) if masks else self.field
         if not in_schema and () not in masks:
             masks |= next(({(): rule.mask} for rule in self.patterns if pattern_picks(rule, path)), {})
-        return replace(self, path=path, field=label, masks=masks).settled()
+        return replace(self, path=path, field=label, masks=masks).unless_declassified()
 
-    def settled(self) -> "Scope":
-        """What is declassified is spared the patterns and the detectors."""
+    def unless_declassified(self) -> "Scope":
+        """The scope with no patterns and no detectors if it is declassified, and else as it is."""
         return replace(self, patterns=(), detectors={}) if () in self.masks and not self.mask else self
 
 

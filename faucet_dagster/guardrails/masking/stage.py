@@ -13,11 +13,11 @@ from faucet_dagster.core.page import Column, Page, Verdict, any_of
 from faucet_dagster.core.types import JSON, element_type, hides_text, kind, nested_fields, struct_path
 from faucet_dagster.core.values.arrays import only
 from faucet_dagster.guardrails.masking.actions import REDACTED
-from faucet_dagster.guardrails.masking.again import Done, left_to_do, pattern_field
 from faucet_dagster.guardrails.masking.config import REDACT, Mask, MaskingConfig
 from faucet_dagster.guardrails.masking.coverage import Coverage
 from faucet_dagster.guardrails.masking.page import MaskedPage
 from faucet_dagster.guardrails.masking.pieces import detector_field
+from faucet_dagster.guardrails.masking.replay import Done, left_to_do, pattern_field
 from faucet_dagster.guardrails.masking.scope import Scope
 from faucet_dagster.guardrails.masking.screen import Screen
 from faucet_dagster.guardrails.masking.seal import SEAL
@@ -29,7 +29,10 @@ _TEXTUAL = ("string", "json", "map")
 
 
 class Masking:
-    """`unvetted` are the input's new columns, `used` those that an envelope may hold, `key` the merge key."""
+    """Turns pages into `MaskedPage`s.
+
+    `unvetted` are the input's new columns, `used` those that an envelope may hold, and `key` is the merge key.
+    """
 
     def __init__(
         self,
@@ -41,14 +44,14 @@ class Masking:
         key: Sequence[str],
     ) -> None:
         self._rules = config.rules if config else ()
-        self._secret = config.key.get_secret_value() if config and config.key else None
+        self._secret = config.raw_key if config else None
         self._coverage = coverage
-        self._key = key
+        self._merge_key = key
         self.values = ValueMasker(self._secret)
         trace = coverage.trace
         self._outputs = {name: self._scope(name, value) for name, value in trace.outputs.items()}
         self._inputs = {name: self._scope(name, value) for name, value in trace.inputs.items() if name in used}
-        self._drawn_from = {name: self._scanned_roots(value) for name, value in trace.outputs.items()}
+        self._scanned_roots_of = {name: self._scanned_roots(value) for name, value in trace.outputs.items()}
         self.output_masks = _masks(self._outputs.values())
         self.input_masks = _masks(self._inputs.values())
         watched = unvetted if config else ()
@@ -57,13 +60,13 @@ class Masking:
         self._operand_screen = Screen([path for path in watched if self._feeds_clear_output(path)], self._inputs)
 
     def masked_types(self, types: Mapping[str, pa.DataType]) -> dict[str, pa.DataType]:
-        """Also aborts if a new column's name is enough to tell that it needs a rule."""
+        """The output's types once masked. It aborts if a new column's name is enough to tell that it needs a rule."""
         self._output_screen.check_names(types)
         masker = ValueMasker(self._secret)
         return {name: masker.values(pa.nulls(0, types[name]), scope).type for name, scope in self._outputs.items()}
 
     def uncounted(self) -> "Masking":
-        """It masks alike, and adds to none of the run's counts."""
+        """A copy that masks alike, and adds to none of the run's counts."""
         twin = copy.copy(self)
         twin.values = ValueMasker(self._secret)
         return twin
@@ -74,10 +77,10 @@ class Masking:
         return bool(scope.mask or scope.names_keys or (scope.detectors and has_text))
 
     def spare(self, done: Mapping[str, Done], scanned: Mapping[str, Mask]) -> bool:
-        """For rows in which those outputs are masked already. False if today's rules cannot start from that."""
+        """Leaves out what is already masked in replayed rows. False if today's rules cannot start from that."""
         scopes = {name: left_to_do(self._outputs[name], masks, scanned) for name, masks in done.items()}
         self._outputs |= {name: scope for name, scope in scopes.items() if scope}
-        self._drawn_from |= {name: [] for name in done}
+        self._scanned_roots_of |= {name: [] for name in done}
         return all(scopes.values()) and all(self.output_masks.get(field) == mask for field, mask in scanned.items())
 
     @property
@@ -87,7 +90,7 @@ class Masking:
     @property
     def scanned_inputs(self) -> set[str]:
         """The input's columns at which it must look, to mask what is computed from them."""
-        return {root.origin.name for roots in self._drawn_from.values() for root in roots}
+        return {root.origin.name for roots in self._scanned_roots_of.values() for root in roots}
 
     def mask(self, transformed: Transformed, judge_raw: Callable[[Page], Sequence[Verdict]]) -> MaskedPage:
         page = transformed.page
@@ -118,9 +121,9 @@ class Masking:
     def _mask_output(self, name: str, transformed: Transformed) -> Column:
         raw, scope = transformed.page.columns[name], self._outputs[name]
         masked = self.values.column(raw, scope)
-        if self._drawn_from[name] and () not in scope.masks:
+        if self._scanned_roots_of[name] and () not in scope.masks:
             masked = self._redact_what_escaped(name, raw, masked, transformed)
-        if name in self._key and not scope.mask:
+        if name in self._merge_key and not scope.mask:
             self._refuse_blurred_key(name, raw, masked)
         return masked
 
@@ -132,10 +135,10 @@ class Masking:
         return value.roots() if scans else []
 
     def _redact_what_escaped(self, name: str, raw: Column, masked: Column, transformed: Transformed) -> Column:
-        """A text that is computed from a secret, and no longer looks like one, may still hold a piece of it."""
+        """Redacts what is computed from a secret and no longer looks like one, as it may still hold a piece of it."""
         probe = ValueMasker(self._secret)
         secret_rows = []
-        for root in self._drawn_from[name]:
+        for root in self._scanned_roots_of[name]:
             source = transformed.source_of_page(root.origin.name)
             source = source.below(struct_path(source.values.type, root.path) or ())
             secret_rows.append(_differ(source, probe.column(source, self._scope(root.origin.name, root))))

@@ -16,8 +16,8 @@ from faucet_dagster.core.values.spell import bare, to_json, to_text
 from faucet_dagster.guardrails.masking.actions import REDACTED, apply_mask
 from faucet_dagster.guardrails.masking.config import REDACT, Mask
 from faucet_dagster.guardrails.masking.detectors import KINDS, Findings, candidates, find
+from faucet_dagster.guardrails.masking.joined_texts import joined
 from faucet_dagster.guardrails.masking.json_places import JsonPlaces
-from faucet_dagster.guardrails.masking.passage import joined
 from faucet_dagster.guardrails.masking.pieces import detector_field, pieces, spliced
 from faucet_dagster.guardrails.masking.scope import Scope
 
@@ -86,9 +86,8 @@ class ValueMasker:
 
     def _struct(self, structs: pa.StructArray, scope: Scope) -> pa.Array:
         names, members = [field.name for field in structs.type], structs.flatten()
-        masked = [
-            self.values(each, scope.member(name, in_schema=True)) for name, each in zip(names, members, strict=True)
-        ]
+        scopes = (scope.member(name, in_schema=True) for name in names)
+        masked = list(map(self.values, members, scopes))
         if all(after is before for after, before in zip(masked, members, strict=True)):
             return structs
         return pa.StructArray.from_arrays(masked, names, mask=structs.is_null())

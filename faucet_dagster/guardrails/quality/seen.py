@@ -21,7 +21,7 @@ _RANGES = np.arange(1, 16, dtype=np.uint64) << 60
 
 
 class SeenValues:
-    """It keeps 128 bits of each value's HMAC, under a key that dies with the run: what spills tells nothing."""
+    """A set of 128 bits of each value's HMAC, under a key that dies with the run: what spills tells nothing."""
 
     def __init__(self, new_file: Callable[[], Path]) -> None:
         self._new_file = new_file
@@ -53,7 +53,7 @@ class SeenValues:
             yield np.asarray(np.memmap(path, np.uint64, "r")).reshape(2, -1)
 
     def _remember(self, digests: Digests) -> None:
-        """In sorted runs. Short ones are merged, so that there are few to search."""
+        """Adds a sorted run. Short ones are merged, so that there are few to search."""
         if not digests.size:
             return
         self.count += digests.shape[1]
@@ -67,7 +67,7 @@ class SeenValues:
             self._spill()
 
     def _spill(self) -> None:
-        """As one run. It is merged a range of digests at a time, so that no second copy is ever whole."""
+        """Writes all to disk as one run, merged a range of digests at a time, so that no second copy is whole."""
         runs, self._in_memory = self._in_memory, []
         self._spilled.append(self._new_file())
         half_size, written = sum(run[0].nbytes for run in runs), 0

@@ -19,9 +19,9 @@ from faucet_dagster.guardrails.check import OnFailure
 from faucet_dagster.guardrails.masking.page import MaskedPage
 from faucet_dagster.guardrails.predicates import failing
 from faucet_dagster.guardrails.quality.config import RUN_RULES, UNIQUE_RULES, CheckConfig
+from faucet_dagster.guardrails.quality.page_cache import PageCache
 from faucet_dagster.guardrails.quality.run_rules import RunRule
 from faucet_dagster.guardrails.quality.seen import SeenValues
-from faucet_dagster.guardrails.quality.sheet import Sheet
 
 Columns = Mapping[str, Column]
 Types = Mapping[str, pa.DataType]
@@ -34,7 +34,7 @@ class _BoundCheck:
     config: CheckConfig
     reads: tuple[str, ...]
     when: BoundSql | None
-    breaks: Callable[[Sheet, pa.BooleanArray | None], pa.BooleanArray | None]
+    breaks: Callable[[PageCache, pa.BooleanArray | None], pa.BooleanArray | None]
     condition: BoundSql | None = None
 
     @cached_property
@@ -42,12 +42,12 @@ class _BoundCheck:
         name = self.config.check.name
         return Fault(Reason.QUALITY, "check_failed", f"fails the check {name}", name)
 
-    def judge(self, sheet: Sheet) -> Verdict | None:
-        judged, undecided = sheet.readable(self.reads), None
+    def judge(self, page: PageCache) -> Verdict | None:
+        judged, undecided = page.readable(self.reads), None
         if self.when:
-            applies, undecided = sheet.computed(self.when)
+            applies, undecided = page.computed(self.when)
             judged, undecided = _among(pc.fill_null(applies, False), judged), _among(undecided, judged)
-        failed = self.breaks(sheet, judged)
+        failed = self.breaks(page, judged)
         if failed is None:
             return None
         failed = _among(failed, judged)
@@ -62,7 +62,7 @@ def _among(rows: pa.BooleanArray, judged: pa.BooleanArray | None) -> pa.BooleanA
 
 @dataclass
 class Quality:
-    """`unbound` says, by name, why each `warn` check that cannot be evaluated cannot. It fails, and stops nothing."""
+    """A run's checks. `unbound` has the error of each `warn` check that cannot be evaluated, and so just fails."""
 
     session: SqlSession
     new_file: Callable[[], Path]
@@ -72,7 +72,7 @@ class Quality:
     _conditions: dict[Hashable, BoundSql] = field(default_factory=dict)
 
     def bind(self, checks: Sequence[CheckConfig], raw: Types, masked: Types, *, has_rows: bool) -> None:
-        """Bound again, a check that spans the run goes on with what it has seen."""
+        """Fits the checks to the columns' types. Bound again, one that spans the run keeps what it has seen."""
         for position, config in enumerate(checks):
             earlier = self._checks.get(position) if config.rule.name in (*RUN_RULES, *UNIQUE_RULES) else None
             if config.rule.name in RUN_RULES and not earlier:
@@ -90,18 +90,18 @@ class Quality:
         return self._judge(page.columns, len(page), before_masking=False)
 
     def _judge(self, columns: Columns, length: int, *, before_masking: bool) -> list[Verdict]:
-        checks = {place: each for place, each in self._checks.items() if each.config.before_masking is before_masking}
+        checks = {at: check for at, check in self._checks.items() if check.config.before_masking is before_masking}
         sql = [each for check in checks.values() for each in (check.when, check.condition) if each]
         subjects = [name for check in checks.values() for name in check.reads[:1]]
-        sheet, verdicts = Sheet(columns, length, self.session.together(sql, columns, length), subjects), []
+        page, verdicts = PageCache(columns, length, self.session.together(sql, columns, length), subjects), []
         for position, check in checks.items():
             with self._dropped_if_it_breaks(position, check.config):
-                verdicts.append(check.judge(sheet))
+                verdicts.append(check.judge(page))
         return [verdict for verdict in verdicts if verdict]
 
     @contextmanager
     def _dropped_if_it_breaks(self, position: int, config: CheckConfig) -> Iterator[None]:
-        """Only a `warn` check is. A gate that breaks stops the run, or bad rows would pass it."""
+        """Drops a `warn` check that raises. Any other stops the run, or bad rows would pass it."""
         at = ("quality", "checks", position)
         try:
             with located(*at):
@@ -121,33 +121,33 @@ class Quality:
         # A row is counted whatever its field holds.
         reads = (*(() if rule.name in ("min_rows", "max_rows") else path[:1]), *(when.inputs if when else ()))
 
-        def subject(sheet: Sheet, judged: pa.BooleanArray | None) -> pa.Array:
-            values = sheet.column(path).values if path else pa.repeat(True, sheet.length)
+        def subject(page: PageCache, judged: pa.BooleanArray | None) -> pa.Array:
+            values = page.column(path).values if path else pa.repeat(True, page.length)
             return values if judged is None else values.filter(judged)
 
         if rule.name == "sql":
             condition = self._condition(rule.argument, types)
 
-            def is_untrue(sheet: Sheet, _: pa.BooleanArray | None) -> pa.BooleanArray:
-                holds, broken = sheet.computed(condition)
+            def is_untrue(page: PageCache, _: pa.BooleanArray | None) -> pa.BooleanArray:
+                holds, broken = page.computed(condition)
                 return pc.or_(pc.invert(pc.fill_null(holds, True)), broken)
 
             return _BoundCheck(config, (*reads, *condition.inputs), when, is_untrue, condition)
         if rule.name in RUN_RULES:
             run_rule = self.run_rules[config.check.name]
-            return _BoundCheck(config, reads, when, lambda sheet, judged: run_rule.observe(subject(sheet, judged)))
+            return _BoundCheck(config, reads, when, lambda page, judged: run_rule.observe(subject(page, judged)))
         if rule.name in UNIQUE_RULES:
             seen, paths = SeenValues(self.new_file), [find_field(name, types) for name in config.fields]
 
-            def repeats(sheet: Sheet, judged: pa.BooleanArray | None) -> pa.BooleanArray:
-                parts = [sheet.column(each).values for each in paths]
+            def repeats(page: PageCache, judged: pa.BooleanArray | None) -> pa.BooleanArray:
+                parts = [page.column(each).values for each in paths]
                 values = pc.binary_join_element_wise(*map(to_json, parts), ",") if parts[1:] else parts[0]
                 repeated = seen.repeats(values if judged is None else values.filter(judged))
                 return repeated if judged is None else pc.replace_with_mask(judged, judged, repeated)
 
             return _BoundCheck(config, (*reads, *(each[0] for each in paths[1:])), when, repeats)
         failures = failing(rule.name, rule.argument, type_at(types[path[0]], path[1:]))
-        return _BoundCheck(config, reads, when, lambda sheet, _: sheet.each_value(path, failures))
+        return _BoundCheck(config, reads, when, lambda page, _: page.each_value(path, failures))
 
     def _condition(self, sql: str, types: Types) -> BoundSql:
         from faucet_dagster.core.sql.parse import parse_expression

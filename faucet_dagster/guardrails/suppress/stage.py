@@ -1,7 +1,7 @@
 """The suppress stage: drops the records of erased people, before anything else is done with them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
@@ -48,7 +48,7 @@ class Erased:
 
 
 class Suppress:
-    """Its pages have `columns`, and have yet to go through `transforms`."""
+    """Drops erased people's records from pages that have `columns`, and have yet to go through `transforms`."""
 
     def __init__(
         self,
@@ -76,7 +76,8 @@ class Suppress:
             is_named = self._people.named_in([each.text for each in unreadable], [*self._given, *self._computed])
             unreadable = list(compress(unreadable, ~is_named))
         keep = pa.array(~is_erased)
-        return Records(page.filter(keep), unreadable, None if records.cursors is None else records.cursors.filter(keep))
+        cursors = None if records.cursors is None else records.cursors.filter(keep)
+        return replace(records, page=page.filter(keep), unreadable=unreadable, cursors=cursors)
 
     def _rows(self, page: Page, identifiers: Sequence[Identifier]) -> Rows:
         """A number counts as it came, and as the target would hold it: `042` may be read as 42."""
@@ -94,6 +95,5 @@ def _masked_by(masking: MaskingConfig | None) -> Spellings | None:
     """An alias may be known only as this pipeline masks it."""
     if not (masking and masking.uses_key):
         return None
-    key = masking.key.get_secret_value() if masking.key else None
     masks = {rule.mask for rule in masking.rules if rule.mask.is_digest}
-    return lambda texts: (apply_mask(mask, texts, key) for mask in masks)
+    return lambda texts: (apply_mask(mask, texts, masking.raw_key) for mask in masks)

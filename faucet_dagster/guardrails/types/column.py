@@ -12,12 +12,12 @@ from faucet_dagster.core.types import JSON, changed_at, kind
 from faucet_dagster.core.values.form import Form
 from faucet_dagster.core.values.profile import Resolution, reconcile
 from faucet_dagster.guardrails.types.need import Need
-from faucet_dagster.guardrails.types.survey import Found
+from faucet_dagster.guardrails.types.survey import SurveyedColumn
 
 
 @dataclass(frozen=True)
 class InputColumn:
-    """`came_as` is None if the input leaves the column out.
+    """How a run reads one column. `came_as` is None if the input leaves it out.
 
     `accepted`, `learned` and `needed` are its type in the accepted schema, as this run reads it, and as its values
     need it. Each is null wherever there is no type to learn, so that only drift makes them differ.
@@ -43,7 +43,7 @@ class InputColumn:
         return self.resolution.kept
 
 
-def decide(name: str, found: Found | None, accepted: pa.DataType, need: Need, *, widen: bool) -> InputColumn:
+def decide(name: str, found: SurveyedColumn | None, accepted: pa.DataType, need: Need, *, widen: bool) -> InputColumn:
     resolution = found.resolution if found else Resolution(accepted, accepted)
     came_as = found.came_as if found else None
     if need.declared:

@@ -12,7 +12,7 @@ from faucet_dagster.core.values.json_text import is_array, items, members
 
 
 def shows_key(batches: Iterable[Batch], path: FieldPath) -> bool:
-    """It reads only as far as the first record that has it."""
+    """Reads only as far as the first record that has it."""
     for batch in batches:
         for field, values in zip(batch.rows.schema, batch.rows.columns, strict=True):
             if fold(field.name) == fold(path[0]):

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from faucet_dagster.core.batch import Batch
 
 _SMALL_BYTES = 512 << 10
-_RUN_BYTES = 4 << 20
-_RUN_PARTS = 512
+_GROUP_BYTES = 4 << 20
+_GROUP_PARTS = 512
 
 
-def in_runs(batches: Iterable[Batch]) -> Iterator[list[Batch]]:
-    """In a run of several, each batch is a whole part, and all have the same columns and hints.
+def in_groups(batches: Iterable[Batch]) -> Iterator[list[Batch]]:
+    """Groups batches. In a group of several, each batch is a whole part, and all have the same columns and hints.
 
     The first batch comes alone and at once, as it may be all that is needed. So does each of the last part.
     """
@@ -22,7 +22,7 @@ def in_runs(batches: Iterable[Batch]) -> Iterator[list[Batch]]:
             held, size = [], 0
         own_size = batch.size
         may_wait = batch.more_parts and part not in (None, batch.part) and own_size <= _SMALL_BYTES
-        if held and not (may_wait and size < _RUN_BYTES and len(held) < _RUN_PARTS and _are_alike(held[0], batch)):
+        if held and not (may_wait and size < _GROUP_BYTES and len(held) < _GROUP_PARTS and _are_alike(held[0], batch)):
             yield held
             held, size = [], 0
         part = batch.part

@@ -16,7 +16,7 @@ from faucet_dagster.core.values.spell import to_json
 from faucet_dagster.guardrails.masking.config import Detector
 from faucet_dagster.guardrails.types.column import InputColumn
 from faucet_dagster.guardrails.types.gathering import gathered
-from faucet_dagster.guardrails.types.survey import veiled
+from faucet_dagster.guardrails.types.survey import without_findings
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,7 +86,7 @@ class Types:
         if is_text and kind(column.type) == "string":
             return Column(came, came, CameAs.TEXT)
         form = column.resolution.form_of(part)
-        readable = veiled(came, self.detectors) if is_text and not declared else came
+        readable = without_findings(came, self.detectors) if is_text and not declared else came
         result = convert(readable, column.came_as, column.type, form, declared=declared)
         if column.resolution.lacks_keys:
             result = result.also_missed(with_other_keys(came, column.type))

@@ -18,22 +18,25 @@ from faucet_dagster.guardrails.masking.config import Detector
 from faucet_dagster.guardrails.masking.detectors import has_finding
 from faucet_dagster.guardrails.types.accepted import AcceptedSchema
 from faucet_dagster.guardrails.types.need import Need
-from faucet_dagster.guardrails.types.small_parts import in_runs
+from faucet_dagster.guardrails.types.small_parts import in_groups
 
 
 @dataclass(frozen=True)
-class Found:
+class SurveyedColumn:
     came_as: CameAs
     resolution: Resolution
 
 
-def veiled(texts: pa.StringArray, detectors: Sequence[Detector]) -> pa.StringArray:
-    """Keeps a card number from being read as an integer, where no detector would look at it."""
+def without_findings(texts: pa.StringArray, detectors: Sequence[Detector]) -> pa.StringArray:
+    """Redacts each text with a finding, or a card number would be read as an integer, where no detector looks."""
     return pc.if_else(has_finding(texts, detectors), REDACTED, texts) if detectors else texts
 
 
 class Survey:
-    """`spelling` is how the pipeline writes the names that it knows. `needs` says what it needs of some columns."""
+    """Learns the input's columns and their types.
+
+    `spelling` is how the pipeline writes the names that it knows. `needs` says what it needs of some columns.
+    """
 
     def __init__(
         self,
@@ -54,13 +57,13 @@ class Survey:
     def read(self, schema: pa.Schema | None, batches: Iterable[Batch]) -> None:
         if schema is not None:
             _refuse_repeated(schema.names)
-            self._meet(schema)
-        for run in in_runs(batches):
-            batch = run[-1]
-            self.has_records |= any(map(len, run))
-            self.retired = self.retired.union(*(each.retired for each in run))
-            self._meet(batch.rows.schema)
-            self._observe(run)
+            self._add_columns(schema)
+        for group in in_groups(batches):
+            batch = group[-1]
+            self.has_records |= any(map(len, group))
+            self.retired = self.retired.union(*(each.retired for each in group))
+            self._add_columns(batch.rows.schema)
+            self._observe(group)
             more_to_learn = any(batch.more_parts or not profile.settled for profile, _ in self._profiles.values())
             if self.has_records and schema is not None and not (more_to_learn or batch.has_all_columns):
                 return
@@ -68,19 +71,21 @@ class Survey:
     def spelt(self, name: str) -> str:
         return self._spelling.get(fold(name), name)
 
-    def found(self, *, widen: bool) -> dict[str, Found]:
-        return {field.name: Found(CameAs.of(field), self._resolve(field, widen)) for field in self._fields.values()}
+    def found(self, *, widen: bool) -> dict[str, SurveyedColumn]:
+        return {
+            field.name: SurveyedColumn(CameAs.of(field), self._resolve(field, widen)) for field in self._fields.values()
+        }
 
-    def _observe(self, run: Sequence[Batch]) -> None:
-        rows = run[0].rows if len(run) == 1 else pa.concat_batches([batch.rows for batch in run])
-        parts = [(batch.part, batch.rows.num_rows) for batch in run]
+    def _observe(self, group: Sequence[Batch]) -> None:
+        rows = group[0].rows if len(group) == 1 else pa.concat_batches([batch.rows for batch in group])
+        parts = [(batch.part, batch.rows.num_rows) for batch in group]
         for name, values in zip(rows.schema.names, rows.columns, strict=True):
             if fold(name) in self._profiles:
                 profile, detectors = self._profiles[fold(name)]
-                texts = values if profile.settled else veiled(values, detectors)
-                profile.observe_parts(texts, parts, run[0].hints.for_column(name))
+                texts = values if profile.settled else without_findings(values, detectors)
+                profile.observe_parts(texts, parts, group[0].hints.for_column(name))
 
-    def _meet(self, schema: pa.Schema) -> None:
+    def _add_columns(self, schema: pa.Schema) -> None:
         new = []
         for field in schema:
             if fold(field.name) not in self._fields:

@@ -9,7 +9,7 @@ from faucet_dagster.core.types import DeclaredType
 from faucet_dagster.core.values.form import Form
 from faucet_dagster.core.values.number_forms import DECIMAL_COMMA
 from faucet_dagster.core.values.profile import Profile
-from faucet_dagster.guardrails.types.small_parts import in_runs
+from faucet_dagster.guardrails.types.small_parts import in_groups
 
 NUMBERS = [["1", "20", "2024"], ["1.5", "0.25", "7"], ["1.234"], ["1,234"], ["1,5", "3"], ["1,234.5"], ["1e3"], ["007"]]
 DATES = [["2024-03-05"], ["2024-03-05T10:00:00Z"], ["03/04/2024"], ["25/03/2024"], ["03/25/2024"], ["0024-03-05"]]
@@ -44,10 +44,10 @@ def test_parts_that_are_surveyed_at_once_get_the_types_and_forms_that_they_get_o
         known, hints = chance.choice([{}, {}, *KNOWN[topic]]), chance.choice(HINTS)
         at_once, one_by_one = Profile(CameAs.TEXT, **known), Profile(CameAs.TEXT, **known)
         filled = []
-        for run in range(3):
+        for group in range(3):
             usual = chance.choice(pools[:2] * 3 + pools)
             own = [chance.choice([usual] * 8 + [chance.choice(pools + OTHERS)]) for _ in range(chance.randint(1, 4))]
-            parts = {f"{run}-{at}": chance.choices(pool, k=chance.randint(0, 3)) for at, pool in enumerate(own)}
+            parts = {f"{group}-{at}": chance.choices(pool, k=chance.randint(0, 3)) for at, pool in enumerate(own)}
             filled += [part for part, values in parts.items() if any(values)]
             joined = pa.array([value for values in parts.values() for value in values], pa.string())
             at_once.observe_parts(joined, [(part, len(values)) for part, values in parts.items()], hints)
@@ -69,5 +69,5 @@ def test_only_whole_parts_with_the_same_columns_and_hints_are_surveyed_at_once()
         batch("i", "y", ";"),
         batch("z", "y", ";"),
     ]
-    runs = ["".join(each.part for each in run) for run in in_runs(batches)]
-    assert runs == ["a", "bc", "d", "d", "ef", "g", "hi", "z"]
+    groups = ["".join(each.part for each in group) for group in in_groups(batches)]
+    assert groups == ["a", "bc", "d", "d", "ef", "g", "hi", "z"]

@@ -20,13 +20,13 @@ def pattern_field(rule: MaskRule) -> str:
     return f"pattern:{rule.field_pattern}"
 
 
-def scans(masks: Mapping[str, Mask]) -> dict[str, Mask]:
+def scanning_masks(masks: Mapping[str, Mask]) -> dict[str, Mask]:
     """Of the masks by field, those of detectors and patterns."""
     return {field: mask for field, mask in masks.items() if field.startswith(("detect:", "pattern:"))}
 
 
 def left_to_do(scope: Scope, done: Done, scanned: Mapping[str, Mask]) -> Scope | None:
-    """None if today's rules give something else than what was done, and need the raw value for it."""
+    """The scope less what is done. None if today's rules give another result, and would need the raw value for it."""
     masks = dict(scope.masks)
     for path, mask in done.items():
         if masks.get(path) == mask:
@@ -37,15 +37,15 @@ def left_to_do(scope: Scope, done: Done, scanned: Mapping[str, Mask]) -> Scope |
     if patterns and len(patterns) < len(scope.patterns):
         return None  # A key inside JSON may match an old pattern and a new one.
     detectors = {name: mask for name, mask in scope.detectors.items() if detector_field(name) not in scanned}
-    return replace(scope, masks=masks, patterns=patterns, detectors=detectors).settled()
+    return replace(scope, masks=masks, patterns=patterns, detectors=detectors).unless_declassified()
 
 
-def finished(
+def finish_masking(
     name: str, values: pa.Array, done: Done, scanned: Mapping[str, Mask], config: MaskingConfig, coverage: Coverage
 ) -> pa.Array:
     """An output's values from envelopes, as today's rules give them. Null if they cannot."""
     today = Scope.of_column(name, coverage.masks(coverage.trace.outputs[name]), config.rules)
-    scope, masker = left_to_do(today, done, scanned), ValueMasker(config.key.get_secret_value() if config.key else None)
+    scope, masker = left_to_do(today, done, scanned), ValueMasker(config.raw_key)
     return pa.nulls(len(values)) if scope is None else masker.values(values, scope)
 
 

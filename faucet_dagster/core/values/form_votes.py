@@ -20,20 +20,20 @@ Vote = frozenset[frozenset[Form]]
 
 
 @dataclass
-class Ballot:
-    """The votes of one file's values. `forms` are those that stand, the most usual first."""
+class FormVotes:
+    """Counts one file's values by the forms that read them. `forms` are the candidates, the most usual first."""
 
     forms: Sequence[Form]
-    votes: Counter[Vote] = field(default_factory=Counter)
+    counts: Counter[Vote] = field(default_factory=Counter)
 
     def count_agreed(self, forms: Iterable[Form], values: int) -> None:
         """Values that those forms read alike, and no other form reads."""
-        self.count_camps([forms], values)
+        self.count_groups([forms], values)
 
-    def count_camps(self, camps: Iterable[Iterable[Form]], values: int) -> None:
-        """Values that the forms of each camp read alike, and otherwise than the other camps."""
+    def count_groups(self, groups: Iterable[Iterable[Form]], values: int) -> None:
+        """Values that the forms of each group read alike, and otherwise than the other groups."""
         if values:
-            self.votes[frozenset(filter(None, map(frozenset(self.forms).intersection, camps)))] += values
+            self.counts[frozenset(filter(None, map(frozenset(self.forms).intersection, groups)))] += values
 
     def count(self, readings: Mapping[Form, pa.Array], values: int) -> None:
         """What each form made of the same values: null where it could not read one."""
@@ -42,31 +42,33 @@ class Ballot:
             self.count_agreed((), values)
             return
         # Each cell names the first reader that makes the same of a value, counting from 1.
-        camps = np.zeros((values, len(readers)), np.uint8)
+        groups = np.zeros((values, len(readers)), np.uint8)
         for column, form in enumerate(readers):
             for earlier in range(column, -1, -1):
-                camps[flags(pc.equal(readings[form], readings[readers[earlier]])), column] = earlier + 1
-        rows = pa.FixedSizeBinaryArray.from_buffers(pa.binary(len(readers)), values, [None, pa.py_buffer(camps)])
+                groups[flags(pc.equal(readings[form], readings[readers[earlier]])), column] = earlier + 1
+        rows = pa.FixedSizeBinaryArray.from_buffers(pa.binary(len(readers)), values, [None, pa.py_buffer(groups)])
         for tally in pc.value_counts(rows).to_pylist():
             row = tally["values"]
-            vote = (frozenset(f for f, own in zip(readers, row, strict=True) if own == camp) for camp in set(row) - {0})
-            self.votes[frozenset(vote)] += tally["counts"]
+            vote = (
+                frozenset(f for f, own in zip(readers, row, strict=True) if own == group) for group in set(row) - {0}
+            )
+            self.counts[frozenset(vote)] += tally["counts"]
 
     @property
     def total(self) -> int:
-        return self.votes.total()
+        return self.counts.total()
 
     def read_by(self, form: Form, but_not: Form | None = None) -> int:
-        return sum(n for vote, n in self.votes.items() if _camp(vote, form) and not _camp(vote, but_not))
+        return sum(n for vote, n in self.counts.items() if _group_of(vote, form) and not _group_of(vote, but_not))
 
     def disputes(self, one: Form, other: Form) -> bool:
         """Whether the two forms make different things of some value."""
-        return any(len({_camp(vote, one), _camp(vote, other)} - {None}) == 2 for vote in self.votes)
+        return any(len({_group_of(vote, one), _group_of(vote, other)} - {None}) == 2 for vote in self.counts)
 
     def contenders(self) -> list[Form]:
         """The form that reads most, then each that the values do not rule out beside it."""
         scores: Counter[Form] = Counter()
-        for vote, count in self.votes.items():
+        for vote, count in self.counts.items():
             scores.update(dict.fromkeys(chain.from_iterable(vote), count))
         readers = [form for form in self.forms if form in scores] or self.forms
         leader, *others = sorted(readers, key=lambda form: -scores[form])
@@ -86,8 +88,8 @@ class Ballot:
         return tied and not (leader_alone and leader == Form())
 
 
-def _camp(vote: Vote, form: Form | None) -> frozenset[Form] | None:
-    for camp in vote:
-        if form in camp:
-            return camp
+def _group_of(vote: Vote, form: Form | None) -> frozenset[Form] | None:
+    for group in vote:
+        if form in group:
+            return group
     return None

@@ -15,8 +15,8 @@ _WORTH_ENCODING = 3
 _SAMPLE = 1024
 
 
-class Sheet:
-    """`subjects` names a column once for each check on it."""
+class PageCache:
+    """Keeps the fields, SQL results and distinct texts of a page. `subjects` names a column for each check on it."""
 
     def __init__(
         self, columns: Mapping[str, Column], length: int, computed: dict[BoundSql, Computed], subjects: Iterable[str]
@@ -24,7 +24,7 @@ class Sheet:
         self.length = length
         self._columns = columns
         self._computed = computed
-        self._found: dict[FieldPath, Column] = {}
+        self._fields: dict[FieldPath, Column] = {}
         self._encoded: dict[FieldPath, pa.DictionaryArray] = {
             (name,): columns[name].values.dictionary_encode(null_encoding="encode")
             for name, checks in Counter(subjects).items()
@@ -32,9 +32,9 @@ class Sheet:
         }
 
     def column(self, path: FieldPath) -> Column:
-        if path not in self._found:
-            self._found[path] = self._columns[path[0]].below(path[1:])
-        return self._found[path]
+        if path not in self._fields:
+            self._fields[path] = self._columns[path[0]].below(path[1:])
+        return self._fields[path]
 
     def computed(self, sql: BoundSql) -> Computed:
         if sql not in self._computed:

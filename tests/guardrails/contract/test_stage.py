@@ -146,7 +146,7 @@ MEMBER = [{"id": 1, "plan": "pro", "seats": 2}]
         (contract(ID | {"required": False}, PLAN), "'id' is no longer required"),
         (contract(ID, PLAN | {"required": True}), "'plan' became required"),
         (contract(ID | {"primary_key": True}, PLAN), "'id' joined the primary key"),
-        (contract(ID, PLAN | {"enum": ["pro"]}), "'plan' lost free from its enum"),
+        (contract(ID, PLAN | {"enum": ["pro"]}), "'plan' lost 1 of the values of its enum"),
         (contract(ID, PLAN | {"max_length": 4}), "'plan' has a tighter max_length (8 to 4)"),
         (contract(ID, PLAN, {"name": "seats", "required": True}), "'seats' is new and required"),
     ],

@@ -20,6 +20,8 @@ _BREAK = "\n" * (_WIDEST_GAP + 1)
 
 
 class Places(NamedTuple):
+    """Ranges of bytes, each from its start up to its end."""
+
     starts: Positions
     ends: Positions
 
@@ -39,7 +41,7 @@ def joined(places: list[Places]) -> Places:
     return Places(*map(np.concatenate, zip(NOWHERE, *places, strict=True)))
 
 
-class Passage:
+class JoinedTexts:
     """The texts, of which none is null, each with a break after it that no pattern can see across."""
 
     def __init__(self, texts: pa.StringArray) -> None:
@@ -47,7 +49,7 @@ class Passage:
         self.data = text_bytes(padded)
         self._starts = bounds_of(padded)[:-1]
 
-    def texts(self, places: Places) -> pa.StringArray:
+    def cut(self, places: Places) -> pa.StringArray:
         return between(pa.py_buffer(self.data), *places)
 
     def moved(self, places: Places, origins: Positions) -> tuple[Places, Positions]:
@@ -63,15 +65,15 @@ class Passage:
         """
         if not len(within.starts):
             return NOWHERE
-        texts = self.texts(within)
-        is_alike = pc.match_substring_regex(texts, rough)
-        if not is_alike.true_count:
+        texts = self.cut(within)
+        is_candidate = pc.match_substring_regex(texts, rough)
+        if not is_candidate.true_count:
             return NOWHERE
-        alike = Passage(texts.filter(is_alike))
-        spans = map(methodcaller("span", "found"), pattern.finditer(str(alike.data.data, "utf-8")))
+        candidates = JoinedTexts(texts.filter(is_candidate))
+        spans = map(methodcaller("span", "found"), pattern.finditer(str(candidates.data.data, "utf-8")))
         found = np.fromiter(chain.from_iterable(spans), np.intp)
-        found = alike.in_bytes(found[found >= 0])
-        return alike.moved(Places(found[::2], found[1::2]), within.starts[flags(is_alike)])[0]
+        found = candidates.in_bytes(found[found >= 0])
+        return candidates.moved(Places(found[::2], found[1::2]), within.starts[flags(is_candidate)])[0]
 
     @cached_property
     def digit_runs(self) -> Places:
@@ -89,11 +91,11 @@ class Passage:
         before = self.data[starts - 1]
         return Places(starts - ((before == ord("(")) | (before == ord("+"))), ends)
 
-    def words_at(self, places: Positions) -> Places:
-        """What stands between the spaces around those places, which are in order. Each word comes once."""
-        if not len(places):
+    def words_at(self, offsets: Positions) -> Places:
+        """What stands between the spaces around those bytes, which are in order. Each word comes once."""
+        if not len(offsets):
             return NOWHERE
-        after = np.searchsorted(self._spaces, places)
+        after = np.searchsorted(self._spaces, offsets)
         after = after[np.diff(after, prepend=0) > 0]
         return Places(self._spaces[after - 1] + 1, self._spaces[after])
 
@@ -102,8 +104,8 @@ class Passage:
             return self.data
         return np.frombuffer(str(self.data.data, "utf-8").encode("utf-32-le"), "<u4")
 
-    def in_characters(self, places: Positions) -> Positions:
-        return places - np.searchsorted(self._continuations, places)
+    def in_characters(self, offsets: Positions) -> Positions:
+        return offsets - np.searchsorted(self._continuations, offsets)
 
     def in_bytes(self, characters: Positions) -> Positions:
         begun = self._continuations - np.arange(len(self._continuations))
