@@ -28,7 +28,7 @@ _PARTS = [{"name": "part", "type": "INT64"}, {"name": "text", "type": "STRING"}]
 
 
 @dataclass(frozen=True)
-class Standing:
+class BookState:
     """`notes` has, by owner, a load's id and whether the target existed then. `turn` is None if there are no books."""
 
     turn: int | None = None
@@ -47,10 +47,10 @@ class Books:
         self._target = target
         self._table = target.beside("notes")
 
-    def standing(self, load_id: str) -> Standing:
+    def state(self, load_id: str) -> BookState:
         wanted = f"kind = 'turn' OR (kind = 'note' AND part = 0) OR (kind = 'load' AND load_id = {literal(load_id)})"
         rows = self._select("kind, turn, owner, load_id, had_table", wanted)
-        return Standing(
+        return BookState(
             next((int(row[1]) for row in rows if row[0] == "turn"), None),
             {row[2]: (row[3], row[4] == "true") for row in rows if row[0] == "note"},
             any(row[0] == "load" for row in rows),
@@ -63,7 +63,7 @@ class Books:
         return Note(owner, rows[0][0], "".join(row[2] for row in rows))
 
     def create(self) -> None:
-        """With its turn in it, in one step."""
+        """Makes the table with its first turn in it, in one step."""
         types = {"owner": "STRING", "load_id": "STRING", "had_table": "BOOL", "part": "INT64", "text": "STRING"}
         nulls = ", ".join(f"CAST(NULL AS {sql_type}) AS {name}" for name, sql_type in types.items())
         first = f"SELECT 'turn' AS kind, {_VERSION} AS version, 0 AS turn, CURRENT_TIMESTAMP() AS made, {nulls}"
@@ -74,28 +74,28 @@ class Books:
         if (self._service.table(self._table) or {}).get("expirationTime"):
             self._service.patch(self._table, {"expirationTime": None})
 
-    def forget_a_dropped_table(self, standing: Standing) -> None:
+    def forget_a_dropped_table(self, state: BookState) -> None:
         """Before it is made anew, or its old notes would count again."""
-        if any(had_table for _, had_table in standing.notes.values()):
-            stale = f"kind = 'note' AND had_table AND turn <= {standing.turn}"
+        if any(had_table for _, had_table in state.notes.values()):
+            stale = f"kind = 'note' AND had_table AND turn <= {state.turn}"
             self._service.query(f"DELETE FROM {self._table.sql} WHERE {stale}")
 
-    def taking(self, turn: int) -> list[str]:
-        """The statements that open a commit."""
+    def opening_statements(self, turn: int) -> list[str]:
+        """Fail unless the turn is still this one, and take it."""
         return [
             f"SELECT IF(MAX(turn) = {turn}, 1, ERROR('concurrent update')) FROM {self._table.sql} WHERE kind = 'turn'",
             f"UPDATE {self._table.sql} SET turn = {turn + 1} WHERE kind = 'turn'",
         ]
 
-    def recording(self, turn: int, load_id: str, note: Note | None, *, has_table: bool) -> list[str]:
-        """The statements that close it. A load is remembered until long after its staging table has expired."""
+    def closing_statements(self, turn: int, load_id: str, note: Note | None, *, has_table: bool) -> list[str]:
+        """Record the load and its note. A load is remembered until long after its staging table has expired."""
         insert, this = f"INSERT INTO {self._table.sql} ({_COLUMNS})", f"{_VERSION}, {turn + 1}, CURRENT_TIMESTAMP()"
         old = f"kind = 'load' AND made < TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL {2 * KEPT_DAYS} DAY)"
         landed = f"{insert} VALUES ('load', {this}, NULL, {literal(load_id)}, NULL, NULL, NULL)"
         if note is None:
             return [f"DELETE FROM {self._table.sql} WHERE {old}", landed]
-        owner = literal(note.owner)
-        parts = f"0, {literal(note.text)}" if self._is_short(note) else f"part, text FROM {self.parts(load_id).sql}"
+        owner, staged = literal(note.owner), self._target.staged_note(load_id)
+        parts = f"0, {literal(note.text)}" if self._is_short(note) else f"part, text FROM {staged.sql}"
         return [
             f"DELETE FROM {self._table.sql} WHERE ({old}) OR (kind = 'note' AND owner = {owner})",
             landed,
@@ -103,25 +103,22 @@ class Books:
         ]
 
     def stage(self, note: Note) -> None:
-        """A long note goes as rows do."""
+        """Uploads a note that is too long for a query, as rows are."""
         if self._is_short(note):
             return
         texts = [note.text[start : start + _PART] for start in range(0, len(note.text), _PART)]
         with ExitStack() as stack:
-            upload = Upload(self._service, self.parts(note.load_id), _PARTS, stack)
+            upload = Upload(self._service, self._target.staged_note(note.load_id), _PARTS, stack)
             upload.write(pa.record_batch({"part": range(len(texts)), "text": texts}))
             upload.finish()
-
-    def parts(self, load_id: str) -> Table:
-        return self._target.beside(f"note_{load_id}")
 
     def _is_short(self, note: Note) -> bool:
         return len(note.text) <= _MAX_INLINE
 
-    def _select(self, columns: str, rest: str) -> Sequence[Sequence[str]]:
+    def _select(self, columns: str, condition: str) -> Sequence[Sequence[str]]:
         if self._service.table(self._table) is None:
             return []
-        rows = self._service.query(f"SELECT version, {columns} FROM {self._table.sql} WHERE {rest}").texts()
+        rows = self._service.query(f"SELECT version, {columns} FROM {self._table.sql} WHERE {condition}").texts()
         if any(int(row[0]) > _VERSION for row in rows):
             raise written_later(self._table)
         return [row[1:] for row in rows]

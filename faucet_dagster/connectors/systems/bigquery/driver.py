@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from faucet_dagster.connectors.retrying import retrying
-from faucet_dagster.connectors.systems.bigquery.names import Account
+from faucet_dagster.connectors.systems.bigquery.account import Account
 from faucet_dagster.core.errors import missing_extra
 
 if TYPE_CHECKING:

@@ -50,6 +50,6 @@ def explained(action: str, error: Mapping[str, str], status: int = 0, job_id: st
         return ClashError(f"cannot {action}: {_CLASH}.{details}")
     if reason in _PASSING:
         return PassingError(f"cannot {action}: {_PASSING[reason]}.{details}")
-    told = next((cure for key, cure in _BY_WORDS.items() if key in words), _LASTING.get(reason))
+    why = next((cure for key, cure in _BY_WORDS.items() if key in words), _LASTING.get(reason))
     unknown = "BigQuery finds the request invalid. If there is a `query`, run it in BigQuery to see why"
-    return RunError(f"cannot {action}: {told or unknown}.{details}", retryable=reason in ("quotaExceeded", "stopped"))
+    return RunError(f"cannot {action}: {why or unknown}.{details}", retryable=reason in ("quotaExceeded", "stopped"))

@@ -5,9 +5,10 @@ import pyarrow as pa
 from faucet_dagster.connectors.aggregates.dialect import Dialect
 from faucet_dagster.connectors.aggregates.table import LiveTable
 from faucet_dagster.connectors.retrying import retrying
+from faucet_dagster.connectors.systems.bigquery.account import Account
 from faucet_dagster.connectors.systems.bigquery.driver import connect
-from faucet_dagster.connectors.systems.bigquery.names import Account, Table, literal, quoted
-from faucet_dagster.connectors.systems.bigquery.reader import primary_key
+from faucet_dagster.connectors.systems.bigquery.names import Table, literal, quoted
+from faucet_dagster.connectors.systems.bigquery.resources import fields_of, primary_key
 from faucet_dagster.connectors.systems.bigquery.types import arrow_field
 from faucet_dagster.connectors.tables.reader import no_such_table
 
@@ -33,7 +34,7 @@ def live_table(account: Account, named: Table) -> LiveTable:
     table = service.located(named)
     if (resource := retrying(lambda: service.table(table))) is None:
         raise no_such_table(table)
-    schema = pa.schema(arrow_field(field).remove_metadata() for field in resource.get("schema", {}).get("fields", []))
+    schema = pa.schema(arrow_field(field).remove_metadata() for field in fields_of(resource))
     # A table that has not changed is then answered for nothing.
     options = {"useQueryCache": True}
     return LiveTable(

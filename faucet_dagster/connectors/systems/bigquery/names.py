@@ -1,19 +1,13 @@
-"""How a table is named in a pipeline file, in SQL and in lineage."""
+"""How tables and columns are named in a pipeline file, in SQL and in lineage."""
 
 import hashlib
-import json
-import os
 import re
 import unicodedata
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from pydantic import Field, field_validator
-
 from faucet_dagster.connectors.tables.names import BOOKKEEPING
-from faucet_dagster.core.config import Block, Name, refusal
+from faucet_dagster.core.config import refusal
 from faucet_dagster.core.lineage import Dataset
 
 _RESERVED = re.compile(
@@ -52,14 +46,16 @@ class Table:
         """A bookkeeping table of this one."""
         return replace(self, name=f"{BOOKKEEPING}_{self.digest}_{purpose}")
 
+    def staged_rows(self, load_id: str) -> "Table":
+        return self.beside(f"load_{load_id}")
 
-@dataclass(frozen=True)
-class Account:
-    """Where requests go, and who pays for them."""
+    def staged_keys(self, load_id: str) -> "Table":
+        """For a load's tombstones."""
+        return self.beside(f"keys_{load_id}")
 
-    project: str
-    location: str | None
-    endpoint: str | None = field(repr=False)
+    def staged_note(self, load_id: str) -> "Table":
+        """For a note that is too long for a query."""
+        return self.beside(f"note_{load_id}")
 
 
 def quoted(name: str) -> str:
@@ -85,41 +81,3 @@ def checked_table(name: str | None) -> str | None:
     if name and "${" not in name and not all(map(_is_word_like, name)):
         raise refusal("a table's name has letters, digits, spaces, _ and -. Its dataset goes in `dataset`.")
     return name
-
-
-def _default_project() -> str:
-    """Those of Google's defaults that can be had with no driver and no request."""
-    if project := os.environ.get("GOOGLE_CLOUD_PROJECT") or os.environ.get("GCLOUD_PROJECT"):
-        return project
-    with suppress(KeyError, OSError, ValueError, TypeError):
-        return str(json.loads(Path(os.environ["GOOGLE_APPLICATION_CREDENTIALS"]).read_bytes())["project_id"])
-    return ""
-
-
-class AccountConfig(Block):
-    """What a source and a sink both say."""
-
-    project: Name | None = None
-    """Holds the dataset and pays for the jobs. Left out, it is Google's own default."""
-    location: Name | None = None
-    """For a new dataset, and for a source's jobs."""
-    endpoint: Name | None = Field(default=None, repr=False)
-    """An emulator's URL. With one, no credentials are looked for or sent."""
-
-    @field_validator("dataset", check_fields=False)
-    @classmethod
-    def _dataset_name(cls, name: str | None) -> str | None:
-        if name and "${" not in name and not re.fullmatch(r"\w+", name, re.ASCII):
-            raise refusal("a dataset's name has a-z, A-Z, digits and _. Its project goes in `project`.")
-        return name
-
-    @field_validator("endpoint")
-    @classmethod
-    def _endpoint_url(cls, url: str | None) -> str | None:
-        if url and not url.startswith(("http://", "https://", "${")):
-            raise refusal("write an emulator's URL, as http://127.0.0.1:9050.")
-        return url
-
-    def account(self) -> Account:
-        endpoint = self.endpoint or os.environ.get("BIGQUERY_EMULATOR_HOST")
-        return Account(self.project or _default_project(), self.location, endpoint)

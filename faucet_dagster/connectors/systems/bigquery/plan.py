@@ -1,15 +1,14 @@
 """Decides which column of a table takes each column of a load, and how the table must change for that."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import pyarrow as pa
 
 from faucet_dagster.connectors.protocol import Load
 from faucet_dagster.connectors.systems.bigquery.names import Table, is_column_name
+from faucet_dagster.connectors.systems.bigquery.resources import Field, Resource, fields_of
 from faucet_dagster.connectors.systems.bigquery.types import (
-    Field,
     Typing,
     arrow_field,
     bare,
@@ -34,19 +33,19 @@ _WIDER = ["INT64", "NUMERIC", "BIGNUMERIC"]
 
 @dataclass(frozen=True)
 class Existing:
-    """A table. One that is missing has no fields."""
+    """The target as it is now. One that is missing has no fields."""
 
     fields: Sequence[Field] = ()
     is_ours: bool = True
 
     @classmethod
-    def of(cls, resource: Mapping[str, Any] | None, table: Table) -> "Existing":
+    def of(cls, resource: Resource | None, table: Table) -> "Existing":
         if resource is None:
             return cls()
         if resource.get("type", "TABLE") != "TABLE":
             raise RunError(f"cannot write {table}: it is a view, a snapshot or an external table. Name a plain table.")
         is_ours = OUR_LABELS.items() <= (resource.get("labels") or {}).items()
-        return cls(resource.get("schema", {}).get("fields") or (), is_ours)
+        return cls(fields_of(resource), is_ours)
 
     def named(self, names: list[str]) -> list[Field | None]:
         places = matches(names, [field["name"] for field in self.fields])
@@ -69,7 +68,7 @@ def with_new_fields(old: Field, new: Field) -> Field:
     return old | {"fields": kept + [each for place, each in enumerate(new["fields"]) if place not in places]}
 
 
-def landings(load: Load, existing: Existing, typing: Typing, table: Table) -> dict[int, Field]:
+def fields_for_load(load: Load, existing: Existing, typing: Typing, table: Table) -> dict[int, Field]:
     """By its place, the field that takes each column of the load. One with no type yet, and no field, is left out."""
     result = {}
     for place, (column, old) in enumerate(zip(load.schema, existing.named(load.schema.names), strict=True)):
@@ -111,8 +110,8 @@ def key_names(load: Load, fields: dict[int, Field], table: Table) -> list[str]:
     return [field["name"] for field in filter(None, found)]
 
 
-def takers(staged: Sequence[Field], existing: Existing, table: Table) -> list[Field]:
-    """The same choice when the load is published, by which time the table may have changed."""
+def target_fields(staged: Sequence[Field], existing: Existing, table: Table) -> list[Field]:
+    """The field that takes each staged column when the load is published, as the table may have changed by then."""
     result = []
     for new, old in zip(staged, existing.named([field["name"] for field in staged]), strict=True):
         field = existing.grown(old, new) if old else new

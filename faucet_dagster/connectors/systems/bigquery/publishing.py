@@ -8,10 +8,11 @@ from faucet_dagster.connectors.protocol import Fence, overtaken
 from faucet_dagster.connectors.systems.bigquery.books import Books
 from faucet_dagster.connectors.systems.bigquery.faults import ClashError
 from faucet_dagster.connectors.systems.bigquery.names import Table, quoted
-from faucet_dagster.connectors.systems.bigquery.plan import OUR_LABELS, Existing, takers, with_new_fields
-from faucet_dagster.connectors.systems.bigquery.staging import Prepared, keys_table, staging_table
-from faucet_dagster.connectors.systems.bigquery.statements import deleting, landing
-from faucet_dagster.connectors.systems.bigquery.types import Field, type_of
+from faucet_dagster.connectors.systems.bigquery.plan import OUR_LABELS, Existing, target_fields, with_new_fields
+from faucet_dagster.connectors.systems.bigquery.resources import Field
+from faucet_dagster.connectors.systems.bigquery.staging import Prepared
+from faucet_dagster.connectors.systems.bigquery.statements import tombstone_statements, writing_statements
+from faucet_dagster.connectors.systems.bigquery.types import type_of
 from faucet_dagster.connectors.tables.conflicts import retrying_conflicts
 from faucet_dagster.core.errors import RunError
 
@@ -35,7 +36,7 @@ class Publication:
         self._clashes: Counter[int | None] = Counter()
 
     def publish(self) -> None:
-        retrying_conflicts(self._try, self._has_lost)
+        retrying_conflicts(self._attempt, self._has_lost)
 
     def _has_lost(self, error: Exception) -> bool:
         """Whatever went wrong, if the turn has moved then this load or another has landed, and all is judged anew."""
@@ -44,42 +45,42 @@ class Publication:
             return True
         if not isinstance(error, RunError) or self._turn is None:
             return False
-        return self._books.standing(self._id).turn not in (None, self._turn)
+        return self._books.state(self._id).turn not in (None, self._turn)
 
-    def _try(self) -> None:
+    def _attempt(self) -> None:
         """The books are read first, so that whatever is read later is no older than the turn."""
         service, books, fence, self._turn = self._service, self._books, self._fence, None
-        standing = books.standing(self._id)
+        state = books.state(self._id)
         resource = service.table(self._target)
-        noted = standing.noted(fence.note.owner, has_table=resource is not None) if fence else None
-        if (fence and fence.has_landed(noted)) or standing.has_landed:
+        noted = state.noted(fence.note.owner, has_table=resource is not None) if fence else None
+        if (fence and fence.has_landed(noted)) or state.has_landed:
             return
-        self._turn = turn = standing.turn or 0
-        staged = staging_table(self._target, self._id)
+        self._turn = turn = state.turn or 0
+        staged = self._target.staged_rows(self._id)
         if (load := Prepared.of(staged, service.table(staged))) is None:
             if fence:
                 raise overtaken()
             return
         service.find_dataset(self._target)
-        if standing.turn is None:
+        if state.turn is None:
             books.create()
         if not turn:
             books.keep_for_ever()
         if resource is None and load.fields:
-            books.forget_a_dropped_table(standing)
+            books.forget_a_dropped_table(state)
             service.create(self._target, {"schema": {"fields": load.fields}, "labels": OUR_LABELS})
             resource = service.table(self._target)
         existing = Existing.of(resource, self._target)
-        fields = takers(load.fields, existing, self._target) if load.count else []
+        fields = target_fields(load.fields, existing, self._target) if load.count else []
         if resource:
             self._alter(existing, fields, resource.get("etag"))
         if fence:
             books.stage(fence.note)
         statements = [
-            *books.taking(turn),
-            *(deleting(self._keys(), existing, self._target) if load.deletes else ()),
-            *landing(load, fields, existing, self._target),
-            *books.recording(turn, self._id, fence.note if fence else None, has_table=resource is not None),
+            *books.opening_statements(turn),
+            *(tombstone_statements(self._keys(), existing, self._target) if load.deletes else ()),
+            *writing_statements(load, fields, existing, self._target),
+            *books.closing_statements(turn, self._id, fence.note if fence else None, has_table=resource is not None),
         ]
         script = ";\n".join(["BEGIN TRANSACTION", *statements, "COMMIT TRANSACTION;"])
         if len(script.encode()) > _MAX_QUERY_BYTES:
@@ -87,7 +88,7 @@ class Publication:
         service.run_once(f"{self._target.digest}_commit_{self._id}_turn{turn}", script)
 
     def _keys(self) -> Prepared:
-        table = keys_table(self._target, self._id)
+        table = self._target.staged_keys(self._id)
         if (keys := Prepared.of(table, self._service.table(table))) is None:
             raise overtaken()
         return keys

@@ -11,7 +11,8 @@ from faucet_dagster.connectors.resuming import resuming
 from faucet_dagster.connectors.retrying import retrying
 from faucet_dagster.connectors.systems.bigquery.cells import columns_of
 from faucet_dagster.connectors.systems.bigquery.names import literal, quoted
-from faucet_dagster.connectors.systems.bigquery.types import Field, Typing, arrow_field, type_of
+from faucet_dagster.connectors.systems.bigquery.resources import Field
+from faucet_dagster.connectors.systems.bigquery.types import Typing, arrow_field, type_of
 from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.lineage import DatasetColumn
@@ -65,10 +66,6 @@ class BigQueryReader:
             "of 39 digits before its point. Run again, or cast it to STRING in a `query`.",
             retryable=True,
         )
-
-
-def primary_key(resource: Mapping[str, Any]) -> tuple[str, ...]:
-    return tuple((resource.get("tableConstraints") or {}).get("primaryKey", {}).get("columns", ()))
 
 
 def _ordered(query: str, field: Field, floor: pa.Scalar | None) -> str:

@@ -5,6 +5,7 @@ from faucet_dagster.connectors.removing.sql import Dialect, Fetched, remove_rows
 from faucet_dagster.connectors.retrying import retrying
 from faucet_dagster.connectors.systems.bigquery.driver import connect
 from faucet_dagster.connectors.systems.bigquery.names import Table, quoted
+from faucet_dagster.connectors.systems.bigquery.resources import fields_of
 from faucet_dagster.connectors.systems.bigquery.source import BigQuerySource
 from faucet_dagster.connectors.systems.bigquery.types import is_repeated, type_of
 
@@ -28,12 +29,12 @@ class BigQueryRemover:
         """Nothing shortens BigQuery's time travel for rows that are deleted already."""
 
     def _remove(self, removal: Removal) -> int:
-        fields = (self._service.table(self._table) or {}).get("schema", {}).get("fields", ())
+        fields = fields_of(self._service.table(self._table))
         nested = {quoted(field["name"]) for field in fields if is_repeated(field) or type_of(field) in _AS_JSON}
         dialect = Dialect(
             quoted,
             text=lambda value: f"TO_JSON_STRING({value})" if value in nested else f"CAST({value} AS STRING)",
-            digest=lambda texts: f"SUBSTR(TO_HEX(SHA256(CONCAT({', '.join(map(_spelt, texts))}))), 1, 32)",
+            digest=lambda texts: f"SUBSTR(TO_HEX(SHA256(CONCAT({', '.join(map(_length_prefixed, texts))}))), 1, 32)",
         )
         names = [field["name"] for field in fields]
         return remove_rows(removal, self._table.sql, names, dialect, self._fetch, self._service.query)
@@ -43,8 +44,8 @@ class BigQueryRemover:
         return ([[cell["v"] for cell in row["f"]] for row in page] for page in pages)
 
 
-def _spelt(text: str) -> str:
-    """So that texts which are joined stay apart, and null stays other than empty."""
+def _length_prefixed(text: str) -> str:
+    """With its length in front, so that texts which are joined stay apart, and null stays other than empty."""
     return f"IFNULL(CONCAT(CAST(LENGTH({text}) AS STRING), ':', {text}), '-')"
 
 

@@ -15,14 +15,12 @@ from google.auth.credentials import AnonymousCredentials
 from google.cloud import bigquery
 
 from faucet_dagster.connectors.retrying import PassingError
+from faucet_dagster.connectors.systems.bigquery.account import Account
 from faucet_dagster.connectors.systems.bigquery.faults import explained
-from faucet_dagster.connectors.systems.bigquery.names import Account, Table
-from faucet_dagster.connectors.systems.bigquery.types import Field
+from faucet_dagster.connectors.systems.bigquery.names import Table
+from faucet_dagster.connectors.systems.bigquery.resources import Field, Resource
 from faucet_dagster.core.attribution import current_tag
 from faucet_dagster.core.errors import RunError
-
-Resource = dict[str, Any]
-"""As the REST API has it, so that what we do not know of is kept."""
 
 # The client's own retries would go on for ten minutes, and it has no timeout.
 _ONCE: dict[str, Any] = {"retry": None, "timeout": 120}

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,8 +13,10 @@ from pydantic import AfterValidator, field_validator
 
 from faucet_dagster.connectors.protocol import Feature, Fence, Load, Note, Sink, SinkConfig, Source, Staging
 from faucet_dagster.connectors.retrying import retrying
+from faucet_dagster.connectors.systems.bigquery.account import Account, AccountConfig
 from faucet_dagster.connectors.systems.bigquery.driver import connect
-from faucet_dagster.connectors.systems.bigquery.names import Account, AccountConfig, Lists, Table, checked_table
+from faucet_dagster.connectors.systems.bigquery.names import Lists, Table, checked_table
+from faucet_dagster.connectors.systems.bigquery.resources import primary_key
 from faucet_dagster.connectors.systems.bigquery.source import BigQuerySource
 from faucet_dagster.connectors.tables.names import BOOKKEEPING
 from faucet_dagster.core.config import Name, refusal
@@ -38,9 +40,8 @@ class BigQuerySink:
         return self.table.dataset
 
     def own_key(self) -> tuple[str, ...]:
-        from faucet_dagster.connectors.systems.bigquery.reader import primary_key
 
-        return retrying(lambda: primary_key(self._service.table(self._target) or {}))
+        return retrying(lambda: primary_key(self._service.table(self._target)))
 
     def source(self) -> Source | None:
         exists = retrying(lambda: self._service.table(self._target))
@@ -49,22 +50,11 @@ class BigQuerySink:
     def note(self, owner: str) -> Note | None:
         return retrying(lambda: self._books.note(owner))
 
-    @contextmanager
-    def stage(self, load: Load) -> Iterator[Staging]:
-        from faucet_dagster.connectors.systems.bigquery.staging import BigQueryStaging
+    def stage(self, load: Load) -> AbstractContextManager[Staging]:
+        from faucet_dagster.connectors.systems.bigquery.staging import staged
         from faucet_dagster.connectors.systems.bigquery.types import Typing
-        from faucet_dagster.connectors.tables.split_staging import SplitStaging
-        from faucet_dagster.connectors.tables.tombstones import without_flag
 
-        opened = ExitStack()
-        try:
-            typing = Typing(self.lists, self.native_json)
-            rows = BigQueryStaging(self._service, self._target, typing, without_flag(load), opened)
-            yield SplitStaging(load, rows, rows.keys) if load.tombstones else rows
-        finally:
-            # If a file is still open, its rows are given up, and a full disk must not hide the reason.
-            with suppress(Exception):
-                opened.close()
+        return staged(self._service, self._target, Typing(self.lists, self.native_json), load)
 
     def publish(self, load_id: str, fence: Fence | None = None) -> None:
         from faucet_dagster.connectors.systems.bigquery.publishing import Publication
@@ -72,23 +62,20 @@ class BigQuerySink:
         retrying(Publication(self._service, self._target, load_id, fence).publish)
 
     def is_published(self, load_id: str) -> bool:
-        return retrying(lambda: self._books.standing(load_id)).has_landed
+        return retrying(lambda: self._books.state(load_id)).has_landed
 
     def kept(self, prefix: str) -> Sequence[str]:
-        from faucet_dagster.connectors.systems.bigquery.staging import keys_table, staging_table
 
-        starts = [table(self._target, "").name for table in (staging_table, keys_table)]
+        starts = [self._target.staged_rows("").name, self._target.staged_keys("").name]
         names = retrying(lambda: self._service.table_names(self._target))
         return sorted(
             {name.removeprefix(start) for name in names for start in starts if name.startswith(start + prefix)}
         )
 
     def release(self, load_id: str) -> None:
-        from faucet_dagster.connectors.systems.bigquery.staging import keys_table, staging_table
-
-        retrying(lambda: self._service.drop(self._books.parts(load_id)))
-        retrying(lambda: self._service.drop(staging_table(self._target, load_id)))
-        retrying(lambda: self._service.drop(keys_table(self._target, load_id)))
+        target = self._target
+        for table in (target.staged_note(load_id), target.staged_rows(load_id), target.staged_keys(load_id)):
+            retrying(partial(self._service.drop, table))
 
     @cached_property
     def _service(self) -> Service:

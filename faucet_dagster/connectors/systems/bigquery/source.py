@@ -16,8 +16,10 @@ from faucet_dagster.connectors.aggregates.table import LiveTable
 from faucet_dagster.connectors.increments import KeyedReader, Since
 from faucet_dagster.connectors.protocol import Source, SourceConfig
 from faucet_dagster.connectors.retrying import retrying
+from faucet_dagster.connectors.systems.bigquery.account import Account, AccountConfig
 from faucet_dagster.connectors.systems.bigquery.driver import connect
-from faucet_dagster.connectors.systems.bigquery.names import Account, AccountConfig, Table, checked_table, quoted
+from faucet_dagster.connectors.systems.bigquery.names import Table, checked_table, quoted
+from faucet_dagster.connectors.systems.bigquery.resources import fields_of, primary_key
 from faucet_dagster.connectors.tables.ordered import OrderedTables
 from faucet_dagster.core.config import Name, refusal
 from faucet_dagster.core.errors import RunError
@@ -70,8 +72,7 @@ class BigQuerySource(OrderedTables):
         reader = BigQueryReader(service, query, fields, options, since)
 
         def columns_of(table: Table) -> list[str]:
-            found = service.table(service.located(table)) or {}
-            return [field["name"] for field in found.get("schema", {}).get("fields", ())]
+            return [field["name"] for field in fields_of(service.table(service.located(table)))]
 
         # Lineage tells tables apart by dataset and name alone.
         is_clear = len({(table.schema, table.name) for table in self._tables}) == len(self._tables)
@@ -100,11 +101,11 @@ def _nestable(query: str) -> str:
 
 
 def _table_reader(service: Service, table: Table, since: Since | None) -> BigQueryReader:
-    from faucet_dagster.connectors.systems.bigquery.reader import BigQueryReader, primary_key
+    from faucet_dagster.connectors.systems.bigquery.reader import BigQueryReader
 
     if (resource := service.table(table)) is None:
         raise RunError(f"cannot read {table}: there is no such table. Check `dataset` and `table`.", retryable=True)
-    fields = resource.get("schema", {}).get("fields", [])
+    fields = fields_of(resource)
     query = f"SELECT {', '.join('_faucet_table.' + quoted(field['name']) for field in fields)}"
     reader = BigQueryReader(service, f"{query} FROM {table.sql} AS _faucet_table", fields, {}, since)
     reader.key = primary_key(resource)

@@ -1,21 +1,24 @@
 """A load in its staging table. It is prepared once the table's description says what to do with it."""
 
 import json
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from faucet_dagster.connectors.protocol import Load, Refusal, Slice, WriteMode
+from faucet_dagster.connectors.protocol import Load, Refusal, Slice, Staging, WriteMode
 from faucet_dagster.connectors.retrying import retrying
 from faucet_dagster.connectors.systems.bigquery.names import Table
-from faucet_dagster.connectors.systems.bigquery.plan import CURE, Existing, key_names, landings
+from faucet_dagster.connectors.systems.bigquery.plan import CURE, Existing, fields_for_load, key_names
+from faucet_dagster.connectors.systems.bigquery.resources import Field, Resource
 from faucet_dagster.connectors.systems.bigquery.rules import Rules
-from faucet_dagster.connectors.systems.bigquery.types import NUMERIC, Field, Typing, arrow_field, is_repeated, type_of
+from faucet_dagster.connectors.systems.bigquery.types import NUMERIC, Typing, arrow_field, is_repeated, type_of
 from faucet_dagster.connectors.systems.bigquery.uploads import Upload
 from faucet_dagster.connectors.tables.slicing import refuse_unsliced
+from faucet_dagster.connectors.tables.split_staging import SplitStaging
+from faucet_dagster.connectors.tables.tombstones import without_flag
 from faucet_dagster.connectors.writing.fitting import MisfitError, fitted
 from faucet_dagster.connectors.writing.row_fitter import RowFitter
 from faucet_dagster.core.errors import RunError, written_later
@@ -30,18 +33,9 @@ _NO_COLUMNS: Field = {"name": "_faucet_nothing", "type": "STRING"}
 _AS_TEXT = {"JSON": "To be JSON.", "NUMERIC": "To be NUMERIC.", "BIGNUMERIC": "To be BIGNUMERIC."}
 
 
-def staging_table(target: Table, load_id: str) -> Table:
-    return target.beside(f"load_{load_id}")
-
-
-def keys_table(target: Table, load_id: str) -> Table:
-    """For a load's tombstones."""
-    return target.beside(f"keys_{load_id}")
-
-
 @dataclass(frozen=True)
 class Prepared:
-    """`fields` are those that its columns want in the target. It `deletes` if it has a `keys_table`."""
+    """`fields` are those that its columns want in the target. It `deletes` if it has tombstones too."""
 
     table: Table
     mode: WriteMode
@@ -52,12 +46,13 @@ class Prepared:
     deletes: bool
 
     @classmethod
-    def of(cls, table: Table, resource: Mapping[str, Any] | None) -> "Prepared | None":
+    def of(cls, table: Table, resource: Resource | None) -> "Prepared | None":
         if not resource or not resource.get("description"):
             return None
-        told, types = json.loads(resource["description"]), {text: name for name, text in _AS_TEXT.items()}
-        if told["version"] > _VERSION:
+        settings = json.loads(resource["description"])
+        if settings["version"] > _VERSION:
             raise written_later(table)
+        types = {text: name for name, text in _AS_TEXT.items()}
         fields = [
             {"name": field["name"], "type": types[field["description"]], "mode": "NULLABLE"}
             if field.get("description") in types
@@ -65,32 +60,54 @@ class Prepared:
             for field in resource["schema"]["fields"]
             if field["name"] != _NO_COLUMNS["name"]
         ]
-        part = Slice.from_json(told["slice"]) if told["slice"] else None
-        return cls(table, WriteMode(told["mode"]), told["key"], told["rows"], fields, part, told["deletes"])
+        part = Slice.from_json(settings["slice"]) if settings["slice"] else None
+        mode = WriteMode(settings["mode"])
+        return cls(table, mode, settings["key"], settings["rows"], fields, part, settings["deletes"])
 
 
-class BigQueryStaging:
-    def __init__(self, service: "Service", target: Table, typing: Typing, load: Load, stack: ExitStack) -> None:
-        self._service = service
-        self._target = target
+@contextmanager
+def staged(service: "Service", target: Table, typing: Typing, load: Load) -> Iterator[Staging]:
+    opened = ExitStack()
+    try:
+        retrying(lambda: service.find_dataset(target, create=True))
+        existing = Existing.of(retrying(lambda: service.table(target)), target)
+        tables = _Tables(service, target, existing, target.staged_rows(load.id))
+        rows = _BigQueryStaging(tables, typing, without_flag(load), opened)
+        yield SplitStaging(load, rows, rows.keys) if load.tombstones else rows
+    finally:
+        # If a file is still open, its rows are given up, and a full disk must not hide the reason.
+        with suppress(Exception):
+            opened.close()
+
+
+@dataclass(frozen=True)
+class _Tables:
+    """Rows are fitted to the `existing` fields of the `target`, and wait in the `staging` table."""
+
+    service: "Service"
+    target: Table
+    existing: Existing
+    staging: Table
+
+
+class _BigQueryStaging:
+    def __init__(self, tables: _Tables, typing: Typing, load: Load, stack: ExitStack) -> None:
+        self._tables = tables
         self._typing = typing
         self._load = load
         self._stack = stack
-        self._table = staging_table(target, load.id)
         self._deletes = False
-        retrying(lambda: service.find_dataset(target, create=True))
-        self._existing = Existing.of(retrying(lambda: service.table(target)), target)
         self._fields: dict[int, Field] = {}
         self._key: list[str] = []
-        self._wide: set[int] = set()
+        self._too_wide_for_numeric: set[int] = set()
         self._begun: tuple[RowFitter, Upload] | None = None
 
-    def keys(self, load: Load) -> "BigQueryStaging":
+    def keys(self, load: Load) -> Staging:
         """Tombstones are staged as if for a table that has only the key."""
-        keys = BigQueryStaging(self._service, self._target, self._typing, load, self._stack)
-        keys._existing = replace(keys._existing, fields=list(filter(None, keys._existing.named(load.schema.names))))
-        keys._table, self._deletes = keys_table(self._target, load.id), True
-        return keys
+        self._deletes, whole = True, self._tables.existing
+        only_key = replace(whole, fields=list(filter(None, whole.named(load.schema.names))))
+        tables = replace(self._tables, existing=only_key, staging=self._tables.target.staged_keys(load.id))
+        return _BigQueryStaging(tables, self._typing, load, self._stack)
 
     def write(self, rows: pa.RecordBatch) -> None:
         if not len(rows):
@@ -101,7 +118,7 @@ class BigQueryStaging:
         for values, (place, field) in zip(good.columns, self._fields.items(), strict=True):
             if _is_sent_as_text(field):
                 if type_of(field) == "BIGNUMERIC" and not _fits_numeric(values):
-                    self._wide.add(place)
+                    self._too_wide_for_numeric.add(place)
                 values = values.storage if type_of(field) == "JSON" else to_text(values)
             columns.append(values)
         upload.write(pa.record_batch(columns, good.schema.names))
@@ -110,10 +127,10 @@ class BigQueryStaging:
         fitter, upload = self._begun or self._begin(has_rows=False)
         upload.finish()
         for place, field in self._fields.items():
-            if type_of(field) == "BIGNUMERIC" and _is_sent_as_text(field) and place not in self._wide:
+            if type_of(field) == "BIGNUMERIC" and _is_sent_as_text(field) and place not in self._too_wide_for_numeric:
                 self._fields[place] = field | {"type": "NUMERIC"}
         part = self._load.slice and self._load.slice.to_json()
-        told = {
+        settings = {
             "version": _VERSION,
             "mode": self._load.mode,
             "key": self._key,
@@ -121,37 +138,37 @@ class BigQueryStaging:
             "slice": part,
             "deletes": self._deletes,
         }
-        ready = {"description": json.dumps(told), "schema": {"fields": self._staged()}}
-        retrying(lambda: self._service.patch(self._table, ready))
+        ready = {"description": json.dumps(settings), "schema": {"fields": self._staging_fields()}}
+        retrying(lambda: self._tables.service.patch(self._tables.staging, ready))
         return fitter.refusals
 
     def _begin(self, *, has_rows: bool) -> tuple[RowFitter, Upload]:
         """Only now, since a load with no rows need not fit the table."""
-        if has_rows or not self._existing.fields:
-            self._fields = landings(self._load, self._existing, self._typing, self._target)
+        target, existing = self._tables.target, self._tables.existing
+        if has_rows or not existing.fields:
+            self._fields = fields_for_load(self._load, existing, self._typing, target)
         if has_rows:
-            refuse_unsliced(self._load, self._target)
+            refuse_unsliced(self._load, target)
             if not self._fields:
-                message = (
-                    f"cannot write {self._target}: the rows have no columns with a value. Check `select` and `drop`."
-                )
-                raise RunError(message)
-            self._key = key_names(self._load, self._fields, self._target)
+                cure = "Check `select` and `drop`."
+                raise RunError(f"cannot write {target}: the rows have no columns with a value. {cure}")
+            self._key = key_names(self._load, self._fields, target)
         rules = Rules(self._typing.lists == "array_or_empty")
-        upload = Upload(self._service, self._table, self._staged(), self._stack)
+        upload = Upload(self._tables.service, self._tables.staging, self._staging_fields(), self._stack)
         return RowFitter(pa.schema(map(arrow_field, self._fields.values())), rules, CURE), upload
 
-    def _staged(self) -> list[Field]:
-        return [_staged(field) for field in self._fields.values()] or [_NO_COLUMNS]
+    def _staging_fields(self) -> list[Field]:
+        return [_staging_field(field) for field in self._fields.values()] or [_NO_COLUMNS]
 
 
-def _staged(field: Field, *, is_nested: bool = False) -> Field:
-    """It keeps a description, which may say that a text is JSON, and no rule or setting."""
+def _staging_field(field: Field, *, is_nested: bool = False) -> Field:
+    """Has none of the target's rules or settings, but keeps a description, which may say that a text is JSON."""
     if not is_nested and _is_sent_as_text(field):
         return {"name": field["name"], "type": "STRING", "mode": "NULLABLE", "description": _AS_TEXT[type_of(field)]}
     kept = {key: field[key] for key in ("name", "type", "description") if field.get(key)}
-    inner = {"fields": [_staged(each, is_nested=True) for each in field["fields"]]} if field.get("fields") else {}
-    return kept | inner | {"mode": "REPEATED" if is_repeated(field) else "NULLABLE"}
+    if field.get("fields"):
+        kept["fields"] = [_staging_field(inner, is_nested=True) for inner in field["fields"]]
+    return kept | {"mode": "REPEATED" if is_repeated(field) else "NULLABLE"}
 
 
 def _is_sent_as_text(field: Field) -> bool:

@@ -7,22 +7,23 @@ from faucet_dagster.connectors.protocol import WriteMode
 from faucet_dagster.connectors.slices import Point
 from faucet_dagster.connectors.systems.bigquery.names import Table, literal, quoted
 from faucet_dagster.connectors.systems.bigquery.plan import Existing
+from faucet_dagster.connectors.systems.bigquery.resources import Field
 from faucet_dagster.connectors.systems.bigquery.staging import Prepared
-from faucet_dagster.connectors.systems.bigquery.types import Field, arrow_field, is_repeated, type_of
+from faucet_dagster.connectors.systems.bigquery.types import arrow_field, is_repeated, type_of
 
 _OLD, _NEW = "_faucet_old", "_faucet_new"
 
 
-def landing(load: Prepared, takers: Sequence[Field], existing: Existing, target: Table) -> list[str]:
-    """`takers` are the target's fields for the load's."""
-    emptying = _emptying(load, existing, target)
+def writing_statements(load: Prepared, target_fields: Sequence[Field], existing: Existing, target: Table) -> list[str]:
+    """Each of `target_fields` takes the load's field at its place."""
+    clearing = _clearing_statements(load, existing, target)
     if not load.count:
-        return emptying
-    names = [quoted(field["name"]) for field in takers]
-    values = (_value(staged, field) for staged, field in zip(load.fields, takers, strict=True))
+        return clearing
+    names = [quoted(field["name"]) for field in target_fields]
+    values = (_value(staged, field) for staged, field in zip(load.fields, target_fields, strict=True))
     rows = f"SELECT {', '.join(map('{} AS {}'.format, values, names))} FROM {load.table.sql} AS {_NEW}"
     if not load.key:
-        return [*emptying, f"INSERT INTO {target.sql} ({', '.join(names)}) {rows}"]
+        return [*clearing, f"INSERT INTO {target.sql} ({', '.join(names)}) {rows}"]
     key = [name for name, staged in zip(names, load.fields, strict=True) if staged["name"] in load.key]
     changes = [f"{name} = {_NEW}.{name}" for name in names if name not in key]
     if existing.is_ours:  # In a table of the user's, an update leaves alone the columns that only the user fills.
@@ -36,7 +37,7 @@ def landing(load: Prepared, takers: Sequence[Field], existing: Existing, target:
     ]
 
 
-def deleting(keys: Prepared, existing: Existing, target: Table) -> list[str]:
+def tombstone_statements(keys: Prepared, existing: Existing, target: Table) -> list[str]:
     """By the keys of a load's tombstones. A table that lacks a column of the key has none of their rows."""
     olds = existing.named([field["name"] for field in keys.fields])
     if None in olds or not keys.count:
@@ -46,7 +47,7 @@ def deleting(keys: Prepared, existing: Existing, target: Table) -> list[str]:
     return [f"DELETE FROM {target.sql} AS {_OLD} WHERE EXISTS (SELECT 1 FROM {keys.table.sql} AS {_NEW} WHERE {same})"]
 
 
-def _emptying(load: Prepared, existing: Existing, target: Table) -> list[str]:
+def _clearing_statements(load: Prepared, existing: Existing, target: Table) -> list[str]:
     """TRUNCATE leaves all else of a table as it is."""
     if load.slice is None:
         return [f"TRUNCATE TABLE {target.sql}"] if load.mode is WriteMode.REPLACE and existing.fields else []
@@ -55,18 +56,18 @@ def _emptying(load: Prepared, existing: Existing, target: Table) -> list[str]:
         return []
     extent, value = load.slice.over(arrow_field(field).type), f"{_OLD}.{quoted(field['name'])}"
     value = f"COLLATE({value}, '')" if field.get("collation") else value
-    return [f"DELETE FROM {target.sql} AS {_OLD} WHERE {extent.sql(value, _spelt)}"]
+    return [f"DELETE FROM {target.sql} AS {_OLD} WHERE {extent.sql(value, _point_sql)}"]
 
 
-def _spelt(point: Point) -> str:
+def _point_sql(point: Point) -> str:
     if isinstance(point, int | str):
         return literal(point) if isinstance(point, str) else str(point)
     sql_type = ("TIMESTAMP" if point.tzinfo else "DATETIME") if isinstance(point, datetime) else "DATE"
     return f"{sql_type} '{point}'"
 
 
-def _value(staged: Field, taker: Field) -> str:
-    value, to = f"{_NEW}.{quoted(staged['name'])}", type_of(taker)
+def _value(staged: Field, target_field: Field) -> str:
+    value, to = f"{_NEW}.{quoted(staged['name'])}", type_of(target_field)
     if to == "JSON":
         # Each number is known to print the same as a float, which `exact` does not promise to accept.
         return f"PARSE_JSON({value}, wide_number_mode => 'round')"

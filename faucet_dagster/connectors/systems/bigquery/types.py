@@ -1,17 +1,14 @@
 """BigQuery's types and Arrow's."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import pyarrow as pa
 
 from faucet_dagster.connectors.systems.bigquery.names import Lists, is_column_name
+from faucet_dagster.connectors.systems.bigquery.resources import Field
 from faucet_dagster.connectors.writing.fitting import MisfitError
 from faucet_dagster.core.names import fold
 from faucet_dagster.core.types import JSON, kind
-
-Field = dict[str, Any]
-"""A TableFieldSchema, as the REST API has it."""
 
 JSON_TEXT = "JSON text."
 """The description of a STRING that holds JSON. BigQuery's own JSON type changes numbers, and the order of keys."""

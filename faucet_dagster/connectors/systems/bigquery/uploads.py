@@ -12,7 +12,8 @@ import pyarrow.parquet as pq
 
 from faucet_dagster.connectors.retrying import retrying
 from faucet_dagster.connectors.systems.bigquery.names import Table
-from faucet_dagster.connectors.systems.bigquery.types import Field, arrow_field, bare
+from faucet_dagster.connectors.systems.bigquery.resources import Field
+from faucet_dagster.connectors.systems.bigquery.types import arrow_field, bare
 from faucet_dagster.connectors.writing.disk import writing
 from faucet_dagster.connectors.writing.groups import grouped
 from faucet_dagster.connectors.writing.row_fitter import RowFitter
@@ -28,13 +29,14 @@ _GROUP_BYTES = 32 << 20
 
 
 class Upload:
-    """It makes `table`, which BigQuery removes by itself if nobody comes back for it."""
+    """Creates and fills `table`, which BigQuery removes by itself if nobody comes back for it."""
 
     def __init__(self, service: "Service", table: Table, fields: Sequence[Field], stack: ExitStack) -> None:
         self._service = service
         self._table = table
         self._fields = list(map(bare, fields))
         self._schema = pa.schema(map(arrow_field, self._fields))
+        self._fitter = RowFitter(self._schema, lambda values, field: (), "")
         self._stack = stack
         self._file: tuple[IO[bytes], pq.ParquetWriter] | None = None
         self._files = 0
@@ -46,8 +48,7 @@ class Upload:
 
     def write(self, rows: pa.RecordBatch) -> None:
         """Each value must fit its field. This gives it the very type that Google's client would."""
-        fitter = RowFitter(self._schema, lambda values, field: (), "")
-        self._add(fitter.fit(rows))
+        self._add(self._fitter.fit(rows))
         self.count += len(rows)
 
     def finish(self) -> None:

@@ -9,7 +9,7 @@ import msgspec
 
 from faucet_dagster.connectors.protocol import Note
 from faucet_dagster.core.deferred import pa
-from faucet_dagster.core.errors import RunError
+from faucet_dagster.core.errors import RunError, written_later
 
 _VERSION = 1
 
@@ -34,7 +34,7 @@ class Books:
         except msgspec.DecodeError:
             raise RunError("our part of dlt's state is damaged. Restore it, or write to another table.") from None
         if stored.version > _VERSION:
-            raise RunError("a later release has written to this table. Upgrade faucet-dagster.")
+            raise written_later("our part of dlt's state")
         schema = pa.ipc.read_schema(pa.py_buffer(b64decode(stored.types)))
         return cls({note.owner: note for note in stored.notes}, dict(zip(schema.names, schema.types, strict=True)))
 

@@ -1,4 +1,4 @@
-"""All that is asked of dlt itself. Each visit has a new working folder, so only the destination remembers."""
+"""All that is asked of dlt itself. Each session has a new working folder, so only the destination remembers."""
 
 import hashlib
 import json
@@ -22,6 +22,7 @@ from dlt.pipeline.state_sync import load_pipeline_state_from_destination
 from faucet_dagster.connectors.protocol import WriteMode
 from faucet_dagster.connectors.systems.dlt.books import Books
 from faucet_dagster.connectors.systems.dlt.config import DltOptions
+from faucet_dagster.connectors.systems.dlt.staging import Commit
 from faucet_dagster.connectors.user_code import REFERENCE, first_cause, imported, type_and_place
 from faucet_dagster.core.errors import FaucetError, RunError
 from faucet_dagster.core.types import JSON
@@ -33,15 +34,15 @@ _PATH_OPTIONS = {"duckdb": "credentials", "filesystem": "bucket_url"}
 
 
 @contextmanager
-def visit(options: DltOptions, folder: Path, work: Path | None, action: str) -> Iterator["Destination"]:
+def session(options: DltOptions, folder: Path, work: Path | None, action: str) -> Iterator["Destination"]:
     """`action` completes "cannot ...". dlt's log is off meanwhile, as it quotes the destination's errors."""
     logger = logging.getLogger("dlt")
     was_disabled, logger.disabled = logger.disabled, True
     try:
         with ExitStack() as stack:
-            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=work, prefix="visit-")))
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=work, prefix="session-")))
             destination = Destination(options, _factory(options, folder, stack), scratch)
-            stack.callback(destination.leave)
+            stack.callback(destination.close)
             yield destination
     except FaucetError:
         raise
@@ -65,7 +66,7 @@ class Destination:
         self._client: Any = self._pipeline.destination_client()
         self._is_missing = _is_a_missing_file(self._client)
 
-    def leave(self) -> None:
+    def close(self) -> None:
         if self._pipeline.is_active:
             self._pipeline.deactivate()
 
@@ -89,35 +90,24 @@ class Destination:
         sources = (state or {}).get("sources", {}).values()
         return Books.parsed(next((each[_KEY] for each in sources if _KEY in each), None))
 
-    def load(
-        self,
-        batches: Iterator[pa.RecordBatch],
-        types: Mapping[str, pa.DataType],
-        books: Books,
-        mode: WriteMode,
-        *,
-        key: Sequence[str] = (),
-        displaces: str | None = None,
-        anew: bool = False,
-        survives_csv: bool = True,
-    ) -> None:
-        """dlt shows the `books` once all rows are in. Rows take the place of those with their value in `displaces`."""
+    def load(self, commit: Commit) -> None:
+        """dlt shows the commit's books once all of its rows are in."""
 
         def rows() -> Iterator[Any]:
-            dlt.current.source_state()[_KEY] = books.text
-            yield from batches
+            dlt.current.source_state()[_KEY] = commit.books.text
+            yield from commit.batches
 
-        disposition: Any = mode.value
-        if mode is WriteMode.MERGE or displaces:
+        disposition: Any = commit.mode.value
+        if commit.mode is WriteMode.MERGE or commit.mark_column:
             disposition = {"disposition": "merge", "strategy": "delete-insert"}
-        if mode is WriteMode.REPLACE and "insert-from-staging" in self._strategies("replace"):
+        if commit.mode is WriteMode.REPLACE and "insert-from-staging" in self._strategies("replace"):
             dlt.config[f"{self._name}.destination.replace_strategy"] = "insert-from-staging"
-        columns: Any = {name: _hints(name, arrow_type) for name, arrow_type in types.items()}
+        columns: Any = {name: _hints(name, arrow_type) for name, arrow_type in commit.types.items()}
         resource = dlt.resource(rows, name=self._table, write_disposition=disposition, columns=columns)
-        resource.apply_hints(primary_key=list(key), merge_key=[displaces] if displaces else [])
+        resource.apply_hints(primary_key=list(commit.key), merge_key=[commit.mark_column] if commit.mark_column else [])
         self._forget_keys()
-        refresh = "drop_resources" if anew else None
-        self._pipeline.run(resource, refresh=refresh, loader_file_format=self._file_format(survives_csv))
+        refresh = "drop_resources" if commit.drops_table else None
+        self._pipeline.run(resource, refresh=refresh, loader_file_format=self._file_format(commit.survives_csv))
 
     def read(self, types: Mapping[str, pa.DataType]) -> Iterator[pa.RecordBatch]:
         with self._pipeline.sql_client() as client:

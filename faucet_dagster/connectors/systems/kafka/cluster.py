@@ -12,8 +12,8 @@ from faucet_dagster.connectors.protocol import overtaken
 from faucet_dagster.connectors.systems.kafka.config import KafkaOptions
 from faucet_dagster.core.errors import ConfigError, RunError
 
-_UNHEARD = logging.Logger("librdkafka")
-_UNHEARD.disabled = True
+_SILENT_LOG = logging.Logger("librdkafka")
+_SILENT_LOG.disabled = True
 _NO_GROUP = "faucet-dagster"
 """A consumer must name a group, also one that never joins it."""
 _FENCED = ("_FENCED", "PRODUCER_FENCED", "INVALID_PRODUCER_EPOCH")
@@ -32,11 +32,11 @@ class Cluster:
         self.timeout = options.timeout_secs
         self._options = options
         self._folder = folder
-        self._heard: dict[str, None] = {}
+        self._error_codes: dict[str, None] = {}
 
     @contextmanager
     def consumer(self, group: str | None = None, isolation: str = "read_committed") -> Iterator[Consumer]:
-        """It is assigned its partitions, and commits only when it is told to."""
+        """A consumer that joins no group: it is assigned its partitions, and commits only when it is told to."""
         defaults = {"fetch.wait.max.ms": 50, "fetch.queue.backoff.ms": 10}
         ours = {
             "group.id": group or _NO_GROUP,
@@ -46,13 +46,13 @@ class Cluster:
             "auto.offset.reset": "error",
             "isolation.level": isolation,
         }
-        with closing(self._made(Consumer, defaults, ours)) as consumer:
+        with closing(self._new_client(Consumer, defaults, ours)) as consumer:
             yield consumer
 
     def producer(self, transactional_id: str) -> Producer:
         """A key goes to the partition that Java's clients would choose."""
         defaults = {"partitioner": "murmur2_random", "compression.type": "lz4", "transaction.timeout.ms": 600_000}
-        producer: Producer = self._made(Producer, defaults, {"transactional.id": transactional_id})
+        producer: Producer = self._new_client(Producer, defaults, {"transactional.id": transactional_id})
         return producer
 
     def partitions(self, consumer: Consumer, topic: str) -> list[int] | None:
@@ -70,7 +70,7 @@ class Cluster:
         with suppress(KafkaException):
             cluster = consumer.list_topics(topic, self.timeout)
             if cluster.controller_id in cluster.brokers:
-                admin = self._made(AdminClient, {}, {})
+                admin = self._new_client(AdminClient, {}, {})
                 [asked] = admin.describe_configs(
                     [ConfigResource("topic", topic)], request_timeout=self.timeout
                 ).values()
@@ -99,19 +99,19 @@ class Cluster:
             raise (overtaken() if code in _FENCED else self.failure(action, code)) from None
 
     def failure(self, action: str, code: str) -> RunError:
-        codes = ", ".join(dict.fromkeys(each.lstrip("_") for each in (code, *self._heard)))
+        codes = ", ".join(dict.fromkeys(each.lstrip("_") for each in (code, *self._error_codes)))
         cure = next((cure for word, cure in _LASTING.items() if word in codes), None)
         otherwise = "Check `brokers` and `client`, and run again."
         return RunError(f"cannot {action}: Kafka's client reports {codes}. {cure or otherwise}", retryable=not cure)
 
-    def _made(self, kind: type, defaults: dict[str, Any], ours: dict[str, Any]) -> Any:
+    def _new_client(self, kind: type, defaults: dict[str, Any], ours: dict[str, Any]) -> Any:
         given = with_paths(self._options.client, self._folder)
         always = {
             "bootstrap.servers": ",".join(self._options.brokers),
             "allow.auto.create.topics": False,
             "enable.metrics.push": False,
-            "logger": _UNHEARD,
-            "error_cb": lambda error: self._heard.setdefault(error.name()),
+            "logger": _SILENT_LOG,
+            "error_cb": lambda error: self._error_codes.setdefault(error.name()),
         }
         try:
             return kind({"client.id": "faucet-dagster"} | defaults | given | always | ours)

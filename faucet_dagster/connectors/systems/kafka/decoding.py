@@ -28,6 +28,7 @@ PREFIX_BYTES = 5
 """A zero, and a schema's id in the registry."""
 
 Payloads = Sequence[bytes | None]
+_INVALID = b"?"
 _UNFIT = (pa.ArrowException, OverflowError, UnfitError)
 
 
@@ -92,8 +93,11 @@ class JsonDecoder:
     def _bare(self, text: bytes) -> bytes:
         """Less the prefix of a registry's JSON Schema. It is never blank, as a splitter passes over what is."""
         is_framed = text[:1] == b"\0" and len(text) > PREFIX_BYTES
-        text = (text[PREFIX_BYTES:] if is_framed else text).removeprefix(codecs.BOM_UTF8).strip() or b"?"
-        return self._opening + text + b"}" if self._opening and text[:1] != b"{" else text
+        text = (text[PREFIX_BYTES:] if is_framed else text).removeprefix(codecs.BOM_UTF8).strip() or _INVALID
+        if not self._opening or text[:1] == b"{":
+            return text
+        # Between braces, `1,"x":2` would pass for two fields.
+        return self._opening + text + b"}" if b"," not in text or _is_one_value(text) else _INVALID
 
 
 @dataclass(frozen=True)
@@ -181,6 +185,14 @@ class AvroDecoder:
         if self._column:
             return _Writer(plain, {self._column: arrow_type(typed, named)}, is_record=False)
         return f"its schema, {schema_id}, is not a record with fields"
+
+
+def _is_one_value(text: bytes) -> bool:
+    try:
+        msgspec.json.decode(text, type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True
 
 
 def _parsed(schemas: Sequence[Any]) -> tuple[Any, dict[str, Any]]:

@@ -22,7 +22,7 @@ class Message(NamedTuple):
     value: bytes | None
 
 
-class Fetching:
+class Fetcher:
     """`next` is past all that was given, and past the offsets that hold no message: markers and compacted ones.
 
     A partition is read from its last message of before. If that has another timestamp now, so has the topic changed.

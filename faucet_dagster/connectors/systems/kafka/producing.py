@@ -12,9 +12,9 @@ from confluent_kafka import KafkaException, Producer
 from faucet_dagster.connectors.protocol import Note
 from faucet_dagster.connectors.systems.kafka.cluster import Cluster
 from faucet_dagster.connectors.systems.kafka.config import SinkOptions
-from faucet_dagster.connectors.systems.kafka.fetching import Fetching
+from faucet_dagster.connectors.systems.kafka.fetching import Fetcher
 from faucet_dagster.connectors.systems.kafka.offsets import Offsets
-from faucet_dagster.core.errors import RunError
+from faucet_dagster.core.errors import RunError, written_later
 
 _VERSION = 1
 _PIECE = 250_000
@@ -37,14 +37,14 @@ class Topics:
             if self._cluster.partitions(consumer, self._notes) is None:
                 cure = "Create it, with one partition and cleanup.policy=compact."
                 raise RunError(f"there is no topic {self._notes}, in which the pipeline keeps its state. {cure}")
-            end, deadline = self._written() if settled else 0, time.monotonic() + self._cluster.timeout
+            end, deadline = self._end_of_notes() if settled else 0, time.monotonic() + self._cluster.timeout
             while (bounds := self._cluster.bounds(consumer, self._notes, 0)).stop < end:
                 if time.monotonic() > deadline:
                     raise RunError(f"another transaction is open on {self._notes}. Run again.", retryable=True)
                 time.sleep(0.1)
             start = Offsets(topic=self._notes, next={0: bounds.start})
-            fetched = Fetching(self._cluster, consumer, start, {0: bounds})
-            return self._joined({each.key: each.value for messages in fetched for each in messages})
+            fetched = Fetcher(self._cluster, consumer, start, {0: bounds})
+            return self._notes_from({each.key: each.value for messages in fetched for each in messages})
 
     def refuse_expiring_notes(self) -> None:
         """With its note gone, a pipeline would start over and produce every row again."""
@@ -98,7 +98,8 @@ class Topics:
             elif time.monotonic() - since > self._cluster.timeout:
                 raise self._cluster.failure(f"write to the topic {self._topic}", "_TIMED_OUT")
 
-    def _written(self) -> int:
+    def _end_of_notes(self) -> int:
+        """The offset after the last, counting those of open transactions."""
         with self._cluster.consumer(isolation="read_uncommitted") as consumer:
             return self._cluster.bounds(consumer, self._notes, 0).stop
 
@@ -108,14 +109,14 @@ class Topics:
             piece = {"version": _VERSION, "load": note.load_id, "pieces": len(texts), "text": text}
             yield json.dumps([self._topic, note.owner, number]).encode(), json.dumps(piece).encode()
 
-    def _joined(self, latest: dict[bytes | None, bytes | None]) -> dict[str, Note]:
+    def _notes_from(self, latest: dict[bytes | None, bytes | None]) -> dict[str, Note]:
         try:
             pieces = {tuple(json.loads(key or b"")): json.loads(value) for key, value in latest.items() if value}
             firsts = {
                 owner: each for (topic, owner, number), each in pieces.items() if (topic, number) == (self._topic, 0)
             }
             if any(each["version"] != _VERSION for each in firsts.values()):
-                raise RunError(f"{self._notes} was written by a later faucet-dagster. Upgrade.")
+                raise written_later(self._notes)
             return {
                 owner: Note(
                     owner, each["load"], "".join(pieces[self._topic, owner, n]["text"] for n in range(each["pieces"]))

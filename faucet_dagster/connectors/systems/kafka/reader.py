@@ -15,9 +15,9 @@ from faucet_dagster.connectors.reading import limits
 from faucet_dagster.connectors.systems.kafka.cluster import Cluster
 from faucet_dagster.connectors.systems.kafka.config import SourceOptions
 from faucet_dagster.connectors.systems.kafka.decoding import AvroDecoder, Decoder, JsonDecoder, TextDecoder
-from faucet_dagster.connectors.systems.kafka.fetching import Fetching, Message
+from faucet_dagster.connectors.systems.kafka.fetching import Fetcher, Message
 from faucet_dagster.connectors.systems.kafka.offsets import Offsets
-from faucet_dagster.connectors.systems.kafka.records import Batching
+from faucet_dagster.connectors.systems.kafka.records import BatchBuilder
 from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.errors import RunError
 
@@ -38,18 +38,18 @@ class TopicReader:
         self._start, self._warnings = offsets.resumed(self._bounds, options.skip_expired)
 
     def batches(self, run_id: str) -> Iterator[Batch]:
-        self._trail = _Trail(self._start)
-        self._fetching = Fetching(self._cluster, self._consumer, self._start, self._bounds)
-        self._batching = self._new_batching()
+        self._progress = _Progress(self._start)
+        self._fetcher = Fetcher(self._cluster, self._consumer, self._start, self._bounds)
+        self._builder = self._new_builder()
         for messages in self._gathered():
-            self._trail.add(messages)
-            yield self._batching.batch(messages)
+            self._progress.add(messages)
+            yield self._builder.batch(messages)
 
     def position(self, records: int | None) -> str:
-        trail = self._trail
-        trail.advance(records)
-        update = {"next": self._fetching.next if records is None else trail.next, "last": trail.last}
-        return self._start.model_copy(update=update | {"key_columns": self._batching.key_columns}).model_dump_json()
+        progress = self._progress
+        progress.advance(records)
+        update = {"next": self._fetcher.next if records is None else progress.next, "last": progress.last}
+        return self._start.model_copy(update=update | {"key_columns": self._builder.key_columns}).model_dump_json()
 
     def warnings(self) -> Sequence[RunError]:
         return self._warnings
@@ -61,7 +61,7 @@ class TopicReader:
         """Until the end, or until the time is up. All that was fetched is given."""
         messages: list[Message] = []
         size, started, count = 0, monotonic(), min(self._options.typed_over, TYPED_OVER)
-        for fetched in self._fetching:
+        for fetched in self._fetcher:
             for message in fetched:
                 messages.append(message)
                 size += len(message.value or b"")
@@ -73,21 +73,21 @@ class TopicReader:
         if messages:
             yield messages
 
-    def _new_batching(self) -> Batching:
+    def _new_builder(self) -> BatchBuilder:
         options = self._options
         keys = self._decoder(options.key_format, options.key_column) if options.reads_keys else None
         values, is_typed = self._decoder(options.format, None), options.format == "avro"
-        return Batching(values, keys, self._start.key_columns, is_typed=is_typed, metadata=options.metadata)
+        return BatchBuilder(values, keys, self._start.key_columns, is_typed=is_typed, metadata=options.metadata)
 
-    def _decoder(self, spelling: str, column: str | None) -> Decoder:
-        if spelling == "avro":
+    def _decoder(self, format_name: str, column: str | None) -> Decoder:
+        if format_name == "avro":
             from faucet_dagster.connectors.systems.kafka.registry import Registry
 
             return AvroDecoder(self._stack.enter_context(closing(Registry(self._options, self._folder))), column)
-        return TextDecoder(column) if spelling == "text" and column else JsonDecoder(column)
+        return TextDecoder(column) if format_name == "text" and column else JsonDecoder(column)
 
 
-class _Trail:
+class _Progress:
     """The partition, offset and timestamp of each message that was given, until a position has passed it."""
 
     def __init__(self, start: Offsets) -> None:

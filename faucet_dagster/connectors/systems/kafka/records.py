@@ -21,7 +21,7 @@ _NO_KEY = "it is a tombstone, and the source reads no keys. Set `key_column` or 
 _WHOLE_NUMBER = "0|-?[1-9][0-9]*"
 
 
-class Batching:
+class BatchBuilder:
     """`key_columns` are typed as the values have them, so the key `7` is a number where the value's `id` is one."""
 
     def __init__(
@@ -40,11 +40,11 @@ class Batching:
     def batch(self, messages: Sequence[Message]) -> Batch:
         decoded = self._values([each.value for each in messages])
         has_all_columns = self._is_typed and bool(decoded.columns)
-        is_dead = np.array([each.value is None for each in messages], bool)
+        is_tombstone = np.array([each.value is None for each in messages], bool)
         if self._keys:
             self._add_keys(decoded, self._keys([each.key for each in messages]))
         else:
-            decoded.faults |= dict.fromkeys(np.flatnonzero(is_dead).tolist(), _NO_KEY)
+            decoded.faults |= dict.fromkeys(np.flatnonzero(is_tombstone).tolist(), _NO_KEY)
         if self._metadata:
             _add_metadata(decoded, messages)
         rows = pa.RecordBatch.from_struct_array(pa.array([{}] * len(messages), pa.struct([])))
@@ -52,10 +52,10 @@ class Batching:
             rows = rows.append_column(column, values)
         if decoded.faults:
             is_whole = ~np.isin(np.arange(len(messages)), list(decoded.faults))
-            rows, is_dead = rows.filter(pa.array(is_whole)), is_dead[is_whole]
+            rows, is_tombstone = rows.filter(pa.array(is_whole)), is_tombstone[is_whole]
         unreadable = tuple(_unreadable(place, messages[place], why) for place, why in sorted(decoded.faults.items()))
-        dead = pa.array(is_dead)
-        return Batch(rows, unreadable, tombstones=dead, has_all_columns=has_all_columns, retired=decoded.retired)
+        tombstones = pa.array(is_tombstone)
+        return Batch(rows, unreadable, tombstones=tombstones, has_all_columns=has_all_columns, retired=decoded.retired)
 
     def _add_keys(self, decoded: Decoded, keys: Decoded) -> None:
         faults = {place: f"in its key, {why}" for place, why in keys.faults.items()}

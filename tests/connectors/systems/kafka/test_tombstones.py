@@ -126,3 +126,9 @@ def test_a_run_of_tombstones_alone_keeps_the_type_that_avro_gave_the_key(workspa
     workspace.run()
     broker.send((keys[1], None), (b"x", None))
     assert (workspace.run().rows.quarantined, sql(workspace)) == (1, [(2, "a")])
+
+
+def test_a_json_key_that_is_more_than_one_value_is_a_bad_row(workspace, broker):
+    broker.send((b'"a,b"', {"v": "a"}), (b'"c","x":2', {"v": "b"}))
+    workspace.define(broker.end(key_column="id", key_format="json"))
+    assert (workspace.run().rows.quarantined, workspace.records()) == (1, [{"v": "a", "id": "a,b"}])
