@@ -23,15 +23,20 @@ class Since:
     floor: pa.Scalar | None = field(repr=False)
 
     def place_in(self, schema: pa.Schema) -> int:
-        """Of the cursor, which must be comparable with the floor. No other name is suggested, as it may be data."""
-        folded = list(map(fold, schema.names))
-        if fold(self.column) not in folded:
-            message = f"the input has no column '{self.column}'. Correct the name, or select it in the query."
-            raise RunError(message, at=("source", "config", "cursor"))
-        place = folded.index(fold(self.column))
+        """The index of the cursor's column. It raises if there is none, or the floor is of another kind."""
+        place = cursor_place(self.column, schema.names)
         if self.floor is not None:
             refuse_other_cursor_type(self.floor.type, schema.types[place])
         return place
+
+
+def cursor_place(cursor: str, names: Sequence[str]) -> int:
+    """No other name is suggested for one that is missing, as a name may be data."""
+    folded = list(map(fold, names))
+    if fold(cursor) not in folded:
+        message = f"the input has no column '{cursor}'. Correct the name, or select it in the query."
+        raise RunError(message, at=("source", "config", "cursor"))
+    return folded.index(fold(cursor))
 
 
 def refuse_other_cursor_type(old: pa.DataType, new: pa.DataType) -> None:
@@ -45,6 +50,8 @@ def refuse_other_cursor_type(old: pa.DataType, new: pa.DataType) -> None:
 
 
 class KeyedReader(Reader, Protocol):
+    """The reader of an `OrderedSource`."""
+
     @property
     def key(self) -> tuple[str, ...]:
         """The primary key of the table that it reads, if it knows of one."""
@@ -52,7 +59,7 @@ class KeyedReader(Reader, Protocol):
 
 @runtime_checkable
 class OrderedSource(Protocol):
-    """A source that can sort by a cursor, and leave out old rows. Of any other the engine reads all, and picks."""
+    """A source that can sort by a cursor, and leave out old rows. It needs both methods to count as one."""
 
     def open_since(self, since: Since) -> AbstractContextManager[KeyedReader]:
         """Null cursors first, then ascending, with text compared by its bytes. The cursor column comes typed."""

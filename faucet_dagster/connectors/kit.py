@@ -1,8 +1,9 @@
 """All that a connector in another package imports."""
 
-from faucet_dagster.connectors.increments import Since
+from faucet_dagster.connectors.increments import KeyedReader, OrderedSource, Since
 from faucet_dagster.connectors.once import OnceSourceConfig, StreamSource
 from faucet_dagster.connectors.protocol import (
+    Feature,
     Fence,
     Load,
     Note,
@@ -10,6 +11,7 @@ from faucet_dagster.connectors.protocol import (
     Refusal,
     Sink,
     SinkConfig,
+    Slice,
     Source,
     SourceConfig,
     Staging,
@@ -19,22 +21,27 @@ from faucet_dagster.connectors.protocol import (
 from faucet_dagster.connectors.systems.python.source import batches_of
 from faucet_dagster.core.batch import Batch, CameAs, Unreadable
 from faucet_dagster.core.errors import RunError
-from faucet_dagster.core.lineage import Dataset
+from faucet_dagster.core.lineage import Dataset, DatasetColumn
 
 __all__ = [
     "Batch",
     "CameAs",
     "Dataset",
+    "DatasetColumn",
+    "Feature",
     "Fence",
+    "KeyedReader",
     "Load",
     "Note",
     "OnceSourceConfig",
+    "OrderedSource",
     "Reader",
     "Refusal",
     "RunError",
     "Since",
     "Sink",
     "SinkConfig",
+    "Slice",
     "Source",
     "SourceConfig",
     "Staging",

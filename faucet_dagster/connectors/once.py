@@ -31,6 +31,8 @@ MAX_HELD_BYTES = 512 * limits.MIB
 
 @runtime_checkable
 class OnceSource(Protocol):
+    """A source that a run reads only once."""
+
     @property
     def typed_over(self) -> int:
         """How many records are held and looked at."""
@@ -41,7 +43,7 @@ class NarrowingSource(Protocol):
     """A source that can be told of a cursor's floor, but cannot sort by it."""
 
     def open_from(self, since: Since) -> AbstractContextManager[Reader]:
-        """It may leave out the rows below the floor."""
+        """A reader that may leave out the rows below the floor."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,10 @@ def streamed(read: Callable[[], Generator[Batch, None, None]]) -> Iterator[Reade
 
 @dataclass(frozen=True)
 class StreamSource:
-    """A whole source, from a generator function that is given the cursor's floor, or None."""
+    """A source that is read once, made of a function that yields batches.
+
+    `read` is given the cursor's floor, or None. It may leave out the rows below it, and yield the rest in any order.
+    """
 
     dataset: Dataset
     read: Callable[[pa.Scalar | None], Generator[Batch, None, None]] = field(repr=False)
@@ -117,7 +122,7 @@ class Head:
         self._hold(count)
 
     def hold_more(self) -> bool:
-        """False if there is no more, or no room."""
+        """Holds up to four times as many records. False if there are no more, or there is no room."""
         before = self._records
         self._hold(min(4 * before, MAX_HELD_RECORDS))
         return self._records > before
@@ -143,6 +148,7 @@ class Head:
 
 
 def _conformed(batch: Batch, latest: Mapping[str, pa.Field]) -> Batch:
+    """An earlier batch, in the types that its columns have had last."""
     from faucet_dagster.core.values.convert import convert
 
     schema = pa.schema([latest[fold(name)].with_name(name) for name in batch.rows.schema.names])

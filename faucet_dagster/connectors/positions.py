@@ -13,14 +13,14 @@ from faucet_dagster.core.errors import FaucetError
 
 class PositionedReader(Reader, Protocol):
     def position(self, records: int | None) -> str:
-        """After that many records of the last pass, and never fewer than before. None is for a pass that has ended."""
+        """The position after that many records of the last pass, which only grow. None is for all of them."""
 
     def warnings(self) -> Sequence[FaucetError]: ...
 
 
 @runtime_checkable
 class PositionedSource(Protocol):
-    """Its config `is_incremental`. It is also a `OnceSource`, so a run makes one pass."""
+    """A source that can be opened at a position. It is also a `OnceSource`, and its config `is_incremental`."""
 
     @property
     def has_tombstones(self) -> bool:
@@ -33,4 +33,4 @@ class PositionedSource(Protocol):
         """Whether enough has come after it for a run."""
 
     def follow(self, position: str) -> None:
-        """The target has committed it. Nothing depends on this call, and its failure is only a warning."""
+        """Tells the system that a position is committed. Nothing depends on this, so a failure is only a warning."""

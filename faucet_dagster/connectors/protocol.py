@@ -1,6 +1,7 @@
 """What a source and a sink must do.
 
-Making one opens nothing and needs no secret. Each reports a failure as a `RunError` that quotes no value.
+Making one opens nothing and needs no secret. Each reports a failure as a `RunError` that quotes no value. The protocols
+are structural: a class has their members, as attributes or properties, and does not inherit from them.
 """
 
 from __future__ import annotations
@@ -36,10 +37,13 @@ class Reader(Protocol):
         """For a query, the columns that each of its own is proven to come from. None if it reads one dataset as is."""
 
     def batches(self, run_id: str) -> Iterator[Batch]:
-        """The records, in order. Each call starts again from the first, and may be left before its end."""
+        """The records, in order. Each call starts again from the first, and may be left before its end.
+
+        `run_id` is only for a source that adds it as a column.
+        """
 
     def detected(self) -> Mapping[str, str]:
-        """What was found out about the input's dialect, for the run's report. It holds no cell and no column name."""
+        """What was found out about the input's dialect, for the run's report: often nothing, and never any data."""
 
 
 @runtime_checkable
@@ -56,7 +60,8 @@ class Source(Protocol):
     def signature(self) -> str | None:
         """A cheap digest that changes when the input does. None if there is no input yet, or no way to tell."""
 
-    def open(self) -> AbstractContextManager[Reader]: ...
+    def open(self) -> AbstractContextManager[Reader]:
+        """Connect, and give a reader that is valid until the context ends."""
 
 
 class WriteMode(StrEnum):
@@ -68,33 +73,39 @@ class WriteMode(StrEnum):
 
 
 class Feature(StrEnum):
-    """What a sink is asked for only if its config `supports` it. Each completes "cannot ..."."""
+    """A kind of load that a sink is given only if its config `supports` it."""
 
     SLICES = "replace one partition's rows"
     TOMBSTONES = "delete a row by its key"
 
     def lacked_by(self, system: str) -> str:
+        """The message for a sink that does not support it."""
         return f"a sink of type '{system}' cannot {self}. Use one that can, such as postgres, duckdb or iceberg."
 
 
 @dataclass(frozen=True)
 class Load:
-    """One change to a target. Under `merge`, no key is null and none comes twice.
-
-    `id` has at most 40 of a-z, 0-9 and _. A load that `rewrites` replaces a target with what is read from it after
-    the load is staged, so it is not published if the target has changed since. A table is never asked for one.
-
-    A `replace` with a `slice` replaces only the rows in it. Under `merge`, `tombstones` names a boolean column of
-    `schema` that is no part of the target: a row where it is true deletes by its key, and has nulls in the rest.
-    """
+    """One change to a target: rows that are staged, and then published all at once."""
 
     id: str
+    """At most 40 of a-z, 0-9 and _."""
     schema: pa.Schema
+    """Of every batch. A name matches the target's column whatever its case, and any spaces around it."""
     mode: WriteMode
     key: tuple[str, ...] = ()
+    """The columns by which a `merge` finds a row. No row's key is null, and none comes twice."""
     rewrites: bool = False
+    """Whether this `replace` is made of the target's own rows, which are read once the load is staged.
+
+    To publish it raises `overtaken()` if the target has changed since. Only a DLQ that is no table is given one.
+    """
     slice: Slice | None = None
+    """The only rows that this `replace` replaces. See `Feature.SLICES`."""
     tombstones: str | None = None
+    """A boolean column of `schema` that is no part of the target. See `Feature.TOMBSTONES`.
+
+    A row where it is true deletes by its key, and has nulls in the rest.
+    """
 
     def __post_init__(self) -> None:
         if self.slice and self.mode is not WriteMode.REPLACE:
@@ -118,7 +129,10 @@ class Refusal:
 
 @dataclass(frozen=True)
 class Note:
-    """What a pipeline keeps in its target, to be committed with a load's rows. `text` is ASCII, and up to 32 MB."""
+    """A pipeline's state, which is kept in its target and committed with a load's rows.
+
+    A target keeps the last note of each `owner`, which is any text. `text` is ASCII, and up to 32 MB.
+    """
 
     owner: str
     load_id: str
@@ -127,16 +141,19 @@ class Note:
 
 @dataclass(frozen=True)
 class Fence:
-    """The note to leave with a load, and the load whose note it must find there. None is for no note."""
+    """Lets only one of two runs commit: the `note` to leave, if the one there is still of the load it `follows`.
+
+    `follows` is None if the owner had no note.
+    """
 
     note: Note
     follows: str | None
 
-    def has_landed(self, found: str | None) -> bool:
-        """Given the load id in the owner's note: whether this load has landed. It raises if another came between."""
-        if found not in (self.follows, self.note.load_id):
+    def has_landed(self, noted: str | None) -> bool:
+        """Whether this load is in already, by the load id in the owner's note. It raises if another came between."""
+        if noted not in (self.follows, self.note.load_id):
             raise overtaken()
-        return found == self.note.load_id
+        return noted == self.note.load_id
 
 
 def overtaken() -> RunError:
@@ -147,10 +164,11 @@ def overtaken() -> RunError:
 class Staging(Protocol):
     """Rows on their way to a target, where no reader sees them."""
 
-    def write(self, rows: pa.RecordBatch) -> None: ...
+    def write(self, rows: pa.RecordBatch) -> None:
+        """Add rows, in the load's schema. An empty load may have no call."""
 
     def prepare(self) -> Sequence[Refusal]:
-        """Make the load durable, less the rows that the target refuses, and find all else that could stop it."""
+        """Make the load durable, less the rows that the target refuses. Raise now whatever could stop `publish`."""
 
 
 @runtime_checkable
@@ -163,35 +181,37 @@ class Sink(Protocol):
     """
 
     @property
-    def dataset(self) -> Dataset: ...
+    def dataset(self) -> Dataset:
+        """What it writes, for lineage."""
 
     @property
     def is_table(self) -> bool:
-        """A table can be merged into, may refuse single rows, and is given a note with every load."""
+        """A table may refuse single rows, and is given a note with every load. A file has one only for increments."""
 
     def own_key(self) -> tuple[str, ...]:
-        """The primary key of the target, if it exists and has one. It changes nothing."""
+        """The target's primary key, or () if there is none or no target. This changes nothing."""
 
     def source(self) -> Source | None:
         """What reads the target back, or None if it does not exist."""
 
     def note(self, owner: str) -> Note | None:
-        """The last that was committed. It changes nothing."""
+        """The owner's last committed note. This changes nothing."""
 
     def stage(self, load: Load) -> AbstractContextManager[Staging]:
-        """Leaving the context closes what is open, and neither publishes nor discards."""
+        """Begin a load. Leaving the context closes what is open, and neither publishes nor discards."""
 
     def publish(self, load_id: str, fence: Fence | None = None) -> None:
         """Apply a prepared load and leave its note, at once or not at all, and only once however many ask.
 
-        The fence is judged first, with other publishers held off. With none, an unknown id changes nothing.
+        With other publishers held off, first ask `fence.has_landed`, and do nothing if it has. An unknown id then
+        raises `overtaken()`. With no fence, an unknown id changes nothing.
         """
 
     def is_published(self, load_id: str) -> bool:
-        """Asked only of a load that was prepared, and not yet released."""
+        """Whether a load has been applied. It is asked only of one that was prepared, and not yet released."""
 
     def kept(self, prefix: str) -> Sequence[str]:
-        """The ids that start so, of loads that were staged and not yet released."""
+        """The ids with that prefix of the loads that were prepared or left anything behind, and are not released."""
 
     def release(self, load_id: str) -> None:
         """Remove all that was kept for a load, published or not. It may be called again, or for an unknown id."""
@@ -209,11 +229,12 @@ class SourceConfig(Block):
 
     @property
     def is_incremental(self) -> bool:
+        """Whether a run reads only what is new."""
         return self.cursor is not None
 
     @property
     def added_columns(self) -> Sequence[str]:
-        """Those that the source adds, and that say nothing of which row a row is."""
+        """The columns that the source adds itself, such as a run's id. They do not help to tell rows apart."""
         return ()
 
     @model_validator(mode="after")
@@ -226,15 +247,16 @@ class SourceConfig(Block):
 
     @abstractmethod
     def source(self, folder: Path) -> Source:
-        """Paths are relative to `folder`."""
+        """Make the source, and open nothing. Paths are relative to `folder`."""
 
 
 class SinkConfig(Block):
     """The `config` of a sink. Each system narrows `write_mode` to those it has, with a default for files."""
 
     supports: ClassVar[frozenset[Feature]] = frozenset()
+    """What its sink can do beyond the write modes."""
     takes_envelopes: ClassVar[bool] = True
-    """Whether it can be a DLQ, which is read back and rewritten."""
+    """Whether it can be a DLQ. That is read back, and then merged into if it is a table, and else rewritten."""
     write_mode: WriteMode
     """Whether a run adds its rows, replaces the target, or updates it by `key`."""
     key: Names = ()
@@ -242,4 +264,4 @@ class SinkConfig(Block):
 
     @abstractmethod
     def sink(self, folder: Path) -> Sink:
-        """Paths are relative to `folder`."""
+        """Make the sink, and open nothing. Paths are relative to `folder`."""

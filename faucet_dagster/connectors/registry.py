@@ -21,7 +21,7 @@ def system_names(role: Role) -> list[str]:
 
 
 def is_known(system: str, role: Role) -> bool:
-    """It looks through the installed packages only for a name that is not ours."""
+    """Installed packages are searched only for a name that is not ours."""
     return system in _built_in(role) or system in _installed(role).names
 
 

@@ -24,7 +24,7 @@ _COMPARED_AS: dict[str, Callable[[], pa.DataType]] = {
     "timestamp": lambda: pa.timestamp("us"),
     "timestamptz": lambda: pa.timestamp("us", "UTC"),
 }
-_SORTS = (str, int, datetime, date)
+_POINT_TYPES = (str, int, datetime, date)
 _READERS: dict[str, Callable[[str], Point]] = {
     "str": str,
     "int": int,
@@ -71,10 +71,11 @@ class Extent:
 
 @dataclass(frozen=True)
 class Slice:
-    """The rows whose `column` has one of `values`, or else `lower <= x < upper`. One bound may be left out.
+    """One partition's rows: those whose `column` has one of `values`, or else `lower <= x < upper`.
 
-    Null is in no slice, and text is compared by its bytes. A timestamp with no zone is in the bounds' own zone, a date
-    is their local day, and a bound that is a date is a day in UTC. Text that starts with an ISO date is on that day.
+    One bound may be left out. Null is in no slice, and text is compared by its bytes. A timestamp with no zone is in
+    the bounds' own zone, a date is their local day, and a bound that is a date is a day in UTC. Text that starts with
+    an ISO date is on that day.
     """
 
     column: str
@@ -93,7 +94,7 @@ class Slice:
 
     @property
     def own_type(self) -> pa.DataType:
-        """For a column whose type says nothing."""
+        """The type to take for a column whose own says nothing."""
         point = next(each for each in (*self.values, self.lower, self.upper) if each is not None)
         return pa.string() if isinstance(point, str) else pa.int64() if isinstance(point, int) else pa.timestamp("us")
 
@@ -105,7 +106,10 @@ class Slice:
         return self.over(values.type).holds(values)
 
     def over(self, held: pa.DataType, came: pa.DataType | None = None) -> Extent:
-        """In a column of the type `held`, whose rows `came` in another. Between them, a time with no zone is in UTC."""
+        """What it covers in a column of the type `held`, whose rows `came` in another.
+
+        Between those two types, a time with no zone is in UTC.
+        """
         name, was = _kind(held), _kind(came or held)
         if name not in _COMPARED_AS:
             raise self._not_comparable(name)
@@ -123,8 +127,10 @@ class Slice:
         return Extent(name, ranges=((lower, upper),))
 
     def to_json(self) -> str:
+        """For a sink to keep with a prepared load."""
+
         def tagged(point: Point | None) -> tuple[str, str] | None:
-            return None if point is None else (next(k for k in _SORTS if isinstance(point, k)).__name__, str(point))
+            return None if point is None else (_type_name(point), str(point))
 
         return json.dumps([self.column, *map(tagged, (self.lower, self.upper, *self.values))])
 
@@ -153,6 +159,10 @@ class Slice:
             f"the partition cannot be told by the column '{self.column}', which is of type {name}. Whole numbers need "
             "an integer column, times a date or a timestamp, and other keys text. Use a `cast` transform."
         )
+
+
+def _type_name(point: Point) -> str:
+    return next(each for each in _POINT_TYPES if isinstance(point, each)).__name__
 
 
 def _kind(arrow_type: pa.DataType) -> str:

@@ -54,7 +54,7 @@ def stop_dlt_telemetry() -> None:
 
 @contextmanager
 def imported(reference: str, folder: Path) -> Iterator[Any]:
-    """Modules in the folder are forgotten afterwards, as another pipeline's folder may have some of the same names."""
+    """What `module:name` names. The folder's modules are forgotten afterwards, as another's may share their names."""
     module, _, name = reference.partition(":")
     entry, before = str(folder.absolute()), set(sys.modules)
     stop_dlt_telemetry()
@@ -81,7 +81,7 @@ def imported(reference: str, folder: Path) -> Iterator[Any]:
 
 @contextmanager
 def guarded(what: str) -> Iterator[None]:
-    """Around the user's code. What that prints goes to standard error, as standard output is for results."""
+    """Runs the user's code: its errors become ours, and what it prints goes to standard error."""
     try:
         with redirect_stdout(sys.stderr):
             yield
@@ -100,7 +100,7 @@ def first_cause(error: BaseException) -> BaseException:
 
 
 def type_and_place(error: BaseException) -> str:
-    """Its type, and the innermost places: those outside installed packages, if there are any."""
+    """An error's type, and its innermost places: those outside installed packages, if there are any."""
     error = first_cause(error)
     frames = [(Path(each.filename), each.lineno) for each in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError) and error.filename:

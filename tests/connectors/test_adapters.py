@@ -5,10 +5,12 @@ import re
 import subprocess
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 
 from faucet_dagster.connectors import registry
+from faucet_dagster.connectors.conformance import Target, sink_suite
 from faucet_dagster.core.errors import ConfigError
 from tests.docs.pages import page
 from tests.workspace import end, masks
@@ -20,10 +22,10 @@ FILES = {block.file: block.text for block in page("docs/adapters.md").blocks}
 def install(workspace, monkeypatch):
     """Leaves what an installer would."""
 
-    def install(package, **sources):
+    def install(package, group="sources", **entries):
         workspace.write(f"site/{package}-1.dist-info/METADATA", f"Name: {package}\nVersion: 1\n")
-        lines = "".join(f"{name} = {value}\n" for name, value in sources.items())
-        workspace.write(f"site/{package}-1.dist-info/entry_points.txt", f"[faucet_dagster.sources]\n{lines}")
+        lines = "".join(f"{name} = {value}\n" for name, value in entries.items())
+        workspace.write(f"site/{package}-1.dist-info/entry_points.txt", f"[faucet_dagster.{group}]\n{lines}")
 
     workspace.write("site/faucet_xml.py", FILES["faucet_xml.py"])
     install("faucet_xml", **tomllib.loads(FILES["pyproject.toml"])["project"]["entry-points"]["faucet_dagster.sources"])
@@ -32,6 +34,12 @@ def install(workspace, monkeypatch):
     yield install
     registry._installed.cache_clear()
     sys.modules.pop("faucet_xml", None)
+
+
+def run_pytest(workspace):
+    variables = os.environ | {"PYTHONPATH": "site", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    command = [sys.executable, "-m", "pytest", "-q"]
+    return subprocess.run(command, cwd=workspace.folder, env=variables, capture_output=True, text=True)
 
 
 def test_the_guides_connector_is_governed(workspace, install):
@@ -49,12 +57,32 @@ def test_the_guides_connector_passes_the_suite_and_a_faulty_one_does_not(workspa
     install("lossy", lossy="lossy:XmlConfig")
     lossy = "\nclass Lossy(XmlSupply):\n    system = 'lossy'\n\nTestLossy = source_suite(Lossy)\n"
     workspace.write("test_faucet_xml.py", FILES["test_faucet_xml.py"] + lossy)
-    variables = os.environ | {"PYTHONPATH": "site", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q"], cwd=workspace.folder, env=variables, capture_output=True, text=True
-    )
+    done = run_pytest(workspace)
     assert re.findall(r"^FAILED \S+::(\S+)", done.stdout, re.MULTILINE) == ["test_no_value_changes[lossy]"]
     assert "1 failed, 15 passed" in done.stdout
+
+
+@pytest.mark.slow
+def test_a_sink_that_is_made_of_the_kit_alone_passes_the_suite(workspace, install):
+    workspace.write("site/memory_sink.py", Path(__file__).with_name("memory_sink.py").read_text())
+    install("memory", "sinks", memory="memory_sink:MemoryConfig")
+    workspace.write("test_memory.py", "from memory_sink import TestSink\n")
+    done = run_pytest(workspace)
+    assert done.returncode == 0, done.stdout
+
+
+def test_an_ability_that_the_suite_does_not_know_is_an_error():
+    class Misspelt(Target):
+        cannot = frozenset({"race"})
+
+    with pytest.raises(ValueError, match=r"Misspelt\.cannot has 'race'\. Did you mean 'races'"):
+        sink_suite(Misspelt)
+
+
+def test_the_guides_connector_takes_no_option_that_it_would_ignore(workspace, install):
+    workspace.define(end("xml", path="in.xml", cursor="id", cursor_param="since"))
+    with pytest.raises(ConfigError, match="unknown key 'cursor_param'"):
+        workspace.pipeline()
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,8 @@ def read_back(target, schema):
 
 
 def test_what_is_written_and_appended_is_read_back_equal(system, target, new_target, tmp_path_factory):
-    @settings(max_examples=6 if target.is_table else 30)
+    # Hypothesis draws on the constants of whatever is imported, so only the blob of a failure reproduces it.
+    @settings(max_examples=6 if target.is_table else 30, print_blob=True)
     @given(tables(), st.integers(1, 3))
     def holds(rows, cut):
         target = new_target(system, tmp_path_factory.mktemp(system))

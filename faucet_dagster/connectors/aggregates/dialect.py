@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from faucet_dagster.connectors.tables.names import literal
+from faucet_dagster.connectors.tables.names import literal, ticked
 from faucet_dagster.core.names import quoted
 
 
@@ -64,7 +64,7 @@ POSTGRES = Dialect(
 
 MYSQL = Dialect(
     sqlglot="mysql",
-    quoted=lambda name: "`" + name.replace("`", "``") + "`",
+    quoted=ticked,
     # As bytes, it means the same under every sql_mode.
     literal=lambda text: f"_utf8mb4 X'{text.encode().hex()}'",
     as_float="CAST({0} AS DOUBLE)",

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from faucet_dagster.connectors.tables.reader import refuse_missing_file
 from faucet_dagster.connectors.writing.disk import is_locked, locked
 from faucet_dagster.core.errors import RunError
 
@@ -25,12 +26,12 @@ def between_loads(
     path: Path, opened: Callable[[], AbstractContextManager[_Connection]], question: Callable[[_Connection], _Result]
 ) -> _Result:
     """The file is open for this one question, which is asked again if a load cuts it short."""
-    if not path.is_file():
-        raise RunError(f"cannot read {path}: there is no such file. Check `path`.", retryable=True)
+    refuse_missing_file(path)
     folder = path.resolve().parent
     for _ in range(_TRIES):
         with locked(folder):
-            gave_way = threading.Event()
+            pass  # Only to wait for a load that is under way.
+        gave_way = threading.Event()
         try:
             with opened() as connection, _watching(folder, connection, gave_way):
                 return question(connection)

@@ -1,4 +1,4 @@
-"""A value of every type, with its text and its JSON."""
+"""A value of every type."""
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -16,6 +16,8 @@ NOON = datetime(2024, 2, 29, 12, 0, 1)  # noqa: DTZ001
 
 @dataclass(frozen=True)
 class Sample:
+    """A value of one Arrow type, which the suite writes, with its text and its JSON."""
+
     type: pa.DataType
     value: object
     text: str

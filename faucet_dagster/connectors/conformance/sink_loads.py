@@ -10,6 +10,7 @@ import pytest
 from faucet_dagster.connectors.conformance.sink_rows import AFTER, NO_ROWS, by
 from faucet_dagster.connectors.conformance.target import needs
 from faucet_dagster.connectors.protocol import Load, WriteMode
+from faucet_dagster.core.errors import RunError
 
 
 @pytest.mark.parametrize("prepared", [False, True])
@@ -90,6 +91,22 @@ def test_kept_names_the_loads_that_were_not_released(target):
     for load_id in ("ab_1_t", "ab_2_t"):
         target.sink().release(load_id)
     assert list(target.sink().kept("ab")) == ["abc_3_t"]
+
+
+@needs("envelopes")
+def test_a_dlq_can_be_rewritten_and_loses_no_row_that_came_meanwhile(target):
+    if target.is_table:
+        assert target.can("merge"), "a table needs write_mode: merge to be a DLQ, or else takes_envelopes = False"
+        return
+    target.load("append", {"v": ["a"]})
+    rows = pa.record_batch({"v": ["A"]})
+    with target.sink().stage(Load("one", rows.schema, WriteMode.REPLACE, rewrites=True)) as staging:
+        staging.write(rows)
+        target.load("append", {"v": ["b"]})
+        staging.prepare()
+    with pytest.raises(RunError, match="another run has committed"):
+        target.sink().publish("one")
+    assert sorted(target.column("v")) == ["a", "b"]
 
 
 @needs("table", "merge")

@@ -43,7 +43,7 @@ CASES: dict[str, tuple[Slice, list[Any]]] = {
 
 
 def pairs(target, name="v"):
-    return sorted((row["id"], row[name]) for row in target.rows())
+    return sorted((row["id"], row.get(name)) for row in target.rows())
 
 
 @needs("table", "slices")

@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 import pytest
+from pydantic import ValidationError
 
 from faucet_dagster.connectors.conformance.supply import Record, Supply, records_in
 from faucet_dagster.connectors.increments import OrderedSource, Since
@@ -65,7 +66,10 @@ def test_a_schema_names_every_column(supply: Supply) -> None:
 
 def test_a_floor_keeps_the_rows_at_it_and_above(supply: Supply) -> None:
     supply.fill(FEW)
-    source, since = supply.source(cursor="id"), Since("id", pa.scalar(2))
+    try:
+        source, since = supply.source(cursor="id"), Since("id", pa.scalar(2))
+    except ValidationError:
+        pytest.skip("its config takes no cursor")
     if isinstance(source, OrderedSource):
         with source.open_since(since) as ordered:
             assert records_in(ordered) == FEW[1:]

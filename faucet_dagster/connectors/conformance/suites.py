@@ -16,11 +16,15 @@ from faucet_dagster.connectors.conformance import (
     sources,
 )
 from faucet_dagster.connectors.conformance.supply import Supply
-from faucet_dagster.connectors.conformance.target import Target
+from faucet_dagster.connectors.conformance.target import ABILITIES, Target
+from faucet_dagster.core.errors import nearest
 
 
 def sink_suite(*targets: type[Target]) -> type:
     """A pytest class that holds each target's sink to the protocol."""
+    for target in targets:
+        if unknown := min(target.cannot - ABILITIES.keys(), default=None):
+            raise ValueError(f"{target.__name__}.cannot has '{unknown}'. {nearest(unknown, ABILITIES)}")
     return _suite("target", targets, [sink_rows, sink_loads, sink_notes, sink_slices, sink_tombstones])
 
 
@@ -32,7 +36,8 @@ def source_suite(*supplies: type[Supply]) -> type:
 def _suite(fixture: str, classes: Sequence[Any], modules: Sequence[ModuleType]) -> type:
     class Suite:
         def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-            able = [each for each in classes if all(map(each.can, getattr(metafunc.function, "abilities", ())))]
+            needed = getattr(metafunc.function, "abilities", ())
+            able = [each for each in classes if all(each.can(ability) for ability in needed)]
             metafunc.parametrize(fixture, able, ids=[each.system for each in able], indirect=True)
 
         @pytest.fixture(name=fixture)

@@ -40,13 +40,9 @@ class Supply:
         source: Source = config_class(self.system, "source")(**self.config(), **options).source(self.folder)
         return source
 
-    @classmethod
-    def can(cls, ability: str) -> bool:
-        return True
-
 
 def records_in(reader: Reader) -> list[Record]:
-    """Of one pass."""
+    """The records of one pass."""
     records: list[Record] = []
     for batch in filter(len, reader.batches("run")):
         assert not batch.unreadable

@@ -59,7 +59,7 @@ class Url:
 
     @classmethod
     def for_names(cls, text: str) -> "Url":
-        """It never fails. A reference that is not resolved stands for itself, so that two of them differ."""
+        """A URL to name datasets by, from any text. An unresolved reference stands for itself, so two differ."""
         with suppress(MalformedError):
             return cls.parse(without_references(text))
         return cls(host=without_references("".join(each[0] for each in SECRET_REFERENCE.finditer(text))) or "unknown")
@@ -77,7 +77,7 @@ def authority(host: str, port: str, default_port: int | None) -> str:
 
 
 def checked(url: SecretStr, *schemes: str) -> SecretStr:
-    """For a validator. With no `schemes`, any will do."""
+    """Validates a URL that is resolved. With no `schemes`, any will do."""
     text = url.get_secret_value()
     with suppress(MalformedError):
         if SECRET_REFERENCE.search(text) or Url.parse(text).scheme in schemes or not schemes:

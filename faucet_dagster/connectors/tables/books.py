@@ -8,7 +8,7 @@ from faucet_dagster.connectors.tables.session import VALUE, Session
 from faucet_dagster.core.errors import written_later
 
 _VERSION = 1
-"""Of all the books. Each note has it, and a run reads its note before it uses the others."""
+"""The version of all the books. Each note has it, and a run reads its note before it uses the other tables."""
 
 PART_BYTES = 1 << 20
 """Well below the largest statement that any server takes."""
@@ -42,8 +42,8 @@ class Books:
         rows = self._of_note(owner, "load_id, text", "ORDER BY part")
         return Note(owner, rows[0][0], "".join(text for _, text in rows)) if rows else None
 
-    def has_passed(self, fence: Fence) -> bool:
-        """Whether its load has landed. It raises if another came between."""
+    def has_note_of(self, fence: Fence) -> bool:
+        """Whether the fence's load has left its note. It raises if another load came between."""
         rows = self._of_note(fence.note.owner, "load_id", "AND part = 0")
         return fence.has_landed(rows[0][0] if rows else None)
 
@@ -55,7 +55,7 @@ class Books:
             self._insert(self._notes, _short(note.owner), part, note.load_id, had_table, text, _VERSION)
 
     def forget_a_dropped_table(self) -> None:
-        """Before it is made anew, or its old notes would count again."""
+        """Call this before the table is made anew, or its old notes would count again."""
         if not self._session.has_target():
             self._run(f"DELETE FROM {self._notes} WHERE target = {VALUE} AND had_table = 1", self._target)
 

@@ -9,7 +9,7 @@ _LONGEST_PAUSE = 30
 
 
 def retrying_conflicts(attempt: Callable[[], None], is_a_loss: Callable[[Exception], bool]) -> None:
-    """A pause is a random number of tries long, and grows with the losses, so that many writers spread out."""
+    """Tries until it wins. A pause is a random number of tries long, and grows, so that many writers spread out."""
     deadline, losses = time.monotonic() + PATIENCE_SECONDS, 0
     while True:
         began = time.monotonic()

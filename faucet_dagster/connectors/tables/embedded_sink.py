@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from faucet_dagster.connectors.protocol import Fence, Load, Note, Refusal, Source, Staging, overtaken
 from faucet_dagster.connectors.tables.books import Books
@@ -23,28 +23,29 @@ from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.lineage import Dataset
 
 Answer = TypeVar("Answer")
+_Table = TypeVar("_Table", bound=NamedTable)
 
 
-class EmbeddedSink(ABC):
+class EmbeddedSink(ABC, Generic[_Table]):
     """A prepared load is a `ready` file. It is published once the database has it in its books."""
 
     is_table = True
 
-    def __init__(self, path: Path, table: NamedTable) -> None:
+    def __init__(self, path: Path, table: _Table) -> None:
         self._path = path
         self._table = table
 
     @abstractmethod
     def _look(self, question: Callable[[Session], Answer]) -> Answer:
-        """In a file that exists."""
+        """Asks a question of a file that exists."""
 
     @abstractmethod
     def _change(self, files: Sidecars, work: Callable[[Session], None]) -> None:
-        """In one transaction, with other writers held off. It makes the file if there is none."""
+        """Does `work` in one transaction, with other writers held off. A missing file is made."""
 
     @abstractmethod
     def _rehearse(self, files: Sidecars, load: Load, spool: Spool) -> Refused:
-        """It changes nothing, and makes no file."""
+        """Finds the rows that the table refuses, with nothing changed and no file made."""
 
     @abstractmethod
     def _source(self) -> Source: ...
@@ -75,7 +76,7 @@ class EmbeddedSink(ABC):
         with writing(self._path):
             if files.ready.exists():
                 self._change(files, lambda session: self._land(session, files, fence))
-            elif fence and not self._ask(lambda session: Books(session).has_passed(fence)):
+            elif fence and not self._ask(lambda session: Books(session).has_note_of(fence)):
                 raise overtaken()
 
     def is_published(self, load_id: str) -> bool:
@@ -101,7 +102,7 @@ class EmbeddedSink(ABC):
                     self._change(files, forget)
 
     def _ask(self, question: Callable[[Session], Answer]) -> Answer | None:
-        """In its turn, or the load of another process could outlast our patience with the file's own lock."""
+        """None if there is no file. It queues behind our loads, which may outlast the wait for the file's own lock."""
         if not self._path.is_file():
             return None
         with writing(self._path), locked(self._path.resolve().parent):
@@ -134,7 +135,7 @@ class EmbeddedSink(ABC):
 
     def _land(self, session: Session, files: Sidecars, fence: Fence | None) -> None:
         books = Books(session)
-        if books.has_landed(files.load_id) or (fence and books.has_passed(fence)):
+        if books.has_landed(files.load_id) or (fence and books.has_note_of(fence)):
             return
         if not files.ready.exists():  # It was released while we waited for our turn.
             if fence:

@@ -23,7 +23,7 @@ _NUMERAL = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,3})?"
 
 
 def exactly(values: pa.Array, to: pa.DataType) -> pa.Array:
-    """With null for each value that would be rounded, cut or changed in any other way."""
+    """The values in another type, with null for each that would be rounded, cut or changed in any other way."""
     with suppress(MisfitError):
         return fitted(values, to)
     values = unwrapped(values)
@@ -31,7 +31,7 @@ def exactly(values: pa.Array, to: pa.DataType) -> pa.Array:
     if own == wanted == "list" and not pa.types.is_fixed_size_list(to):
         items, counts = unnest(values)
         inner = exactly(items, to.value_type)
-        present = flags(values.is_valid()) & ~_rows_with(lost(items, inner), counts)
+        present = flags(values.is_valid()) & ~rows_with(lost(items, inner), counts)
         return pa.ListArray.from_arrays(offsets_of(counts, pa.array(present)), inner)
     if own == wanted and own in ("struct", "map"):
         return _row_by_row(values, to)
@@ -50,6 +50,7 @@ def exactly(values: pa.Array, to: pa.DataType) -> pa.Array:
 
 
 def lost(before: pa.Array, after: pa.Array) -> Flags:
+    """The values that a conversion has made null."""
     if before.null_count == after.null_count:
         return np.zeros(len(before), bool)
     return flags(before.is_valid()) & flags(after.is_null())
@@ -67,10 +68,11 @@ def anywhere(values: pa.Array, test: Callable[[pa.Array], pa.BooleanArray]) -> F
     if kind(values.type) != "list":
         return flags(test(values))
     items, counts = unnest(values)
-    return _rows_with(anywhere(items, test), counts)
+    return rows_with(anywhere(items, test), counts)
 
 
-def _rows_with(marked: Flags, counts: NDArray[np.int64]) -> Flags:
+def rows_with(marked: Flags, counts: NDArray[np.int64]) -> Flags:
+    """The lists, of these lengths, that have a marked item."""
     return np.bincount(np.repeat(np.arange(len(counts)), counts)[marked], minlength=len(counts)) > 0
 
 

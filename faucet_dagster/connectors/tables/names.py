@@ -17,7 +17,7 @@ _TO_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
 class NamedTable(Protocol):
-    """As a string it completes "cannot write ...", and holds no credential."""
+    """A table of any database. As a string it completes "cannot write ...", and holds no credential."""
 
     @property
     def schema(self) -> str: ...
@@ -43,6 +43,11 @@ def split(text: str) -> tuple[str, str]:
 def literal(text: str) -> str:
     """Text as a string in standard SQL."""
     return "'" + text.replace("'", "''") + "'"
+
+
+def ticked(name: str) -> str:
+    """A name as a MySQL identifier."""
+    return "`" + name.replace("`", "``") + "`"
 
 
 def _table_name(text: str) -> str:

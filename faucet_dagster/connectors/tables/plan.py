@@ -25,9 +25,7 @@ _FAMILIES = (NUMBERS, frozenset({"date", "timestamp"}))
 class Planner(Protocol):
     """What a database is asked while a load is planned."""
 
-    @property
-    @abstractmethod
-    def table(self) -> NamedTable: ...
+    table: NamedTable
 
     @abstractmethod
     def column_for(self, name: str, arrow_type: pa.DataType) -> Column:
@@ -40,7 +38,7 @@ class Planner(Protocol):
 
 @dataclass(frozen=True)
 class Retyped:
-    """The `old` column's values fit the `new` one if it `widens`. Else there are none, or they are being replaced."""
+    """A change of type. The old values are kept if it `widens`. Else there are none, or they are being replaced."""
 
     old: Column
     new: Column
@@ -62,8 +60,9 @@ class Cleared:
 
 @dataclass(frozen=True)
 class Plan:
-    """`columns` take those of `load`, in its order, and `key` has places among them. `absent` are ours that it lacks.
+    """How a load goes into a table.
 
+    `columns` take those of `load`, in its order, and `key` has places among them. `absent` are ours that it lacks.
     A plan that `deletes` is for the rows that the column `tombstones` marks, and any other is for the rest.
     """
 

@@ -1,7 +1,7 @@
 """What a query reads, as far as its text proves it. Import it late: sqlglot is slow to load.
 
-These origins are the edges in a run's report. The column graph also needs filters, joins and gaps, and so analyses the
-same `TracedQuery` itself, in `lineage.graph.queries`.
+These origins are the edges in a run's report, and hold only what is certain. The column graph also needs filters, joins
+and gaps, and so analyses the same `TracedQuery` itself, in `lineage.graph.queries`.
 """
 
 from collections.abc import Callable, Mapping, Sequence

@@ -21,7 +21,10 @@ _MOST_CELLS = 200_000
 
 
 class TableReader(ABC):
-    """A run looks at the first batch, and starts over. That batch is kept, so that the query runs only once."""
+    """Reads a table or a query.
+
+    A run looks at the first batch, and starts over. That batch is kept, so that the query runs only once.
+    """
 
     schema: pa.Schema
     origins: Mapping[str, Sequence[DatasetColumn]] | None = None
@@ -75,6 +78,12 @@ def refuse_repeated_names(names: Sequence[str], what: object) -> None:
             )
 
 
+def floor_text(floor: pa.Scalar) -> str:
+    from faucet_dagster.core.values.spell import to_text
+
+    return str(to_text(pa.repeat(floor, 1))[0].as_py())
+
+
 def decimal_for(whole: int, scale: int) -> pa.DataType:
     """For numbers of no declared size. Past 76 digits they are JSON numbers, which keep every digit too."""
     if whole + scale <= MAX_DIGITS:
@@ -95,7 +104,7 @@ def parsed(texts: pa.StringArray, to: pa.DataType) -> pa.Array:
 
 
 def batch_of(schema: pa.Schema, came: Sequence[pa.Array], columns: Sequence[pa.Array]) -> Batch:
-    """A row is unreadable if a value that `came` has become null."""
+    """A batch of the typed `columns`. A row is unreadable if a value that `came` has become null in them."""
     from faucet_dagster.core.values.spell import json_objects, to_json
 
     rows = pa.RecordBatch.from_arrays(list(columns), schema=schema)
@@ -114,7 +123,7 @@ def batch_of(schema: pa.Schema, came: Sequence[pa.Array], columns: Sequence[pa.A
 def fetched(
     fetch: Callable[[int], Sequence[Sequence[Any]]], as_batch: Callable[[list[tuple[Any, ...]]], Batch]
 ) -> Iterator[Batch]:
-    """From a driver that gives rows. `as_batch` is given columns. Each batch's size tells how many to ask for next."""
+    """Batches from a driver's rows. `as_batch` is given columns. Each batch's size tells how many rows to ask for."""
     count = 16
     while rows := fetch(count):
         batch = as_batch(list(zip(*rows, strict=True)))

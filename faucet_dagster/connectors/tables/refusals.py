@@ -38,6 +38,10 @@ def changed_since(table: object, refused: Refused) -> RunError:
     )
 
 
+def is_a_view(table: object) -> RunError:
+    return RunError(f"cannot write {table}: it is a view. Name a table.")
+
+
 def still_referred_to(table: object) -> RunError:
     return RunError(
         f"cannot replace the rows of {table}: another table has a foreign key to them. Use `write_mode: merge`."

@@ -5,6 +5,9 @@ from abc import abstractmethod
 from faucet_dagster.connectors.tables.plan import Plan
 from faucet_dagster.connectors.tables.writer import Writer
 
+TURN_SECONDS = 600
+HOLD_SECONDS = 5
+
 
 class ServerSession(Writer):
     @abstractmethod
@@ -20,8 +23,8 @@ class ServerSession(Writer):
 
     @abstractmethod
     def close(self) -> None:
-        """It never fails."""
+        """Rolls back, and never fails."""
 
     def can_undo(self, plan: Plan) -> bool:
-        """If not, a load is only vetted when it is prepared."""
+        """Whether a rollback would undo all of a plan. If not, to prepare a load is only to `vet` it."""
         return True

@@ -16,7 +16,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from faucet_dagster.connectors.protocol import Fence, Load, Note, Refusal, Source, Staging, overtaken
 from faucet_dagster.connectors.retrying import PassingError, retrying
@@ -24,6 +24,7 @@ from faucet_dagster.connectors.tables.books import Books
 from faucet_dagster.connectors.tables.loads import labelled, load_in
 from faucet_dagster.connectors.tables.names import NamedTable
 from faucet_dagster.connectors.tables.refusals import Refused, by_message, changed_since, without
+from faucet_dagster.connectors.tables.temp_spool import TempSpool
 from faucet_dagster.connectors.writing.groups import WriteRows
 from faucet_dagster.connectors.writing.staging import no_columns
 from faucet_dagster.core.deferred import pa
@@ -31,30 +32,47 @@ from faucet_dagster.core.lineage import Dataset
 
 if TYPE_CHECKING:
     from faucet_dagster.connectors.tables.server_session import ServerSession
-    from faucet_dagster.connectors.tables.temp_spool import TempSpool
-
-TURN_SECONDS = 600
-HOLD_SECONDS = 5
 
 _Answer = TypeVar("_Answer")
+_Table = TypeVar("_Table", bound=NamedTable)
 
 
-class _Holders(threading.local):
-    """The sinks in which this thread may hold a transaction."""
+class _Pool:
+    """A sink's sessions: those that are idle, and by load id those whose transaction is held open."""
 
     def __init__(self) -> None:
-        self.sinks: weakref.WeakSet[ServerSink] = weakref.WeakSet()
+        self.idle: list[ServerSession] = []
+        self.held: dict[str, ServerSession] = {}
+
+    def close_idle(self) -> None:
+        with suppress(IndexError):  # The thread that stores a load may take the last one.
+            while self.idle:
+                self.idle.pop().close()
+
+    def close_held(self) -> None:
+        while self.held:
+            self.held.popitem()[1].close()
+
+    def close(self) -> None:
+        self.close_idle()
+        self.close_held()
 
 
-class ServerSink(ABC):
+class _ThreadPools(threading.local):
+    """The pools in which this thread may hold a transaction."""
+
+    def __init__(self) -> None:
+        self.pools: weakref.WeakSet[_Pool] = weakref.WeakSet()
+
+
+class ServerSink(ABC, Generic[_Table]):
     is_table = True
-    _holders = _Holders()
+    _of_this_thread = _ThreadPools()
 
-    def __init__(self, table: NamedTable) -> None:
+    def __init__(self, table: _Table) -> None:
         self._table = table
-        self._idle: list[ServerSession] = []
-        self._held: dict[str, ServerSession] = {}
-        weakref.finalize(self, _close, self._idle, self._held)
+        self._pool = _Pool()
+        weakref.finalize(self, self._pool.close)
 
     @abstractmethod
     def _connect(self) -> ServerSession: ...
@@ -77,13 +95,13 @@ class ServerSink(ABC):
 
     @contextmanager
     def stage(self, load: Load) -> Iterator[Staging]:
-        from faucet_dagster.connectors.tables.temp_spool import TempSpool
-
-        self._holders.sinks.add(self)
+        self._of_this_thread.pools.add(self._pool)
         spool, opened = TempSpool(), ExitStack()
         write = opened.enter_context(spool.filling(labelled(load.schema, load)))
+        # Weakly, so that a sink that is dropped ends its held transaction, whoever keeps the staging.
+        prepare = partial(ServerSink._prepare, weakref.proxy(self), load, spool)
         try:
-            yield _Staging(self._table, write, opened, partial(ServerSink._prepare, weakref.proxy(self), load, spool))
+            yield _Staging(self._table, write, opened, prepare)
         finally:
             # If it is still open, its rows are given up, and a full disk must not hide the reason.
             with suppress(Exception):
@@ -91,10 +109,10 @@ class ServerSink(ABC):
 
     def publish(self, load_id: str, fence: Fence | None = None) -> None:
         def attempt() -> None:
-            held = self._held.pop(load_id, None)
+            held = self._pool.held.pop(load_id, None)
             # To queue for the target with the DLQ's turn in hand would stall a rival that has them the other way round.
-            for sink in (self,) if held else (self, *self._holders.sinks):
-                _close([], sink._held)
+            for pool in (self._pool,) if held else (self._pool, *self._of_this_thread.pools):
+                pool.close_held()
             with self._transaction(held) as session:
                 has_landed = self._land(session, load_id, fence, is_loaded=held is not None)
                 if held and not has_landed:
@@ -110,12 +128,12 @@ class ServerSink(ABC):
         return [each for each in self._transact(lambda session: Books(session).loads()) if each.startswith(prefix)]
 
     def release(self, load_id: str) -> None:
-        if held := self._held.pop(load_id, None):
+        if held := self._pool.held.pop(load_id, None):
             held.close()
         self._transact(lambda session: Books(session).remove(load_id))
 
     def _prepare(self, load: Load, spool: TempSpool) -> Refused:
-        _close([], self._held)
+        self._pool.close_held()
         self._transact(lambda session: Books(session).create(with_parts=True))
         try:
             with ThreadPoolExecutor(1) as beside:
@@ -125,12 +143,12 @@ class ServerSink(ABC):
             if storing and not refused:
                 storing.result()
             else:
-                self._store(load.id, _less(spool, refused))
-            if held := self._held.get(load.id):
+                self._store(load.id, _without_refused(spool, refused))
+            if held := self._pool.held.get(load.id):
                 with suppress(PassingError):
                     held.hold()
         except BaseException:
-            _close([], self._held)
+            self._pool.close_held()
             raise
         return refused
 
@@ -143,11 +161,11 @@ class ServerSink(ABC):
             if plan is None or not session.can_undo(plan):
                 refused = session.vet(plan, spool) if plan else {}
                 session.commit()
-                self._idle.append(session)
+                self._pool.idle.append(session)
             else:
                 Books(session).forget_a_dropped_table()
                 refused = session.carry_out(plan, spool)
-                self._held[load.id] = session
+                self._pool.held[load.id] = session
             stack.pop_all()
             return refused
 
@@ -162,13 +180,11 @@ class ServerSink(ABC):
 
     def _land(self, session: ServerSession, load_id: str, fence: Fence | None, *, is_loaded: bool) -> bool:
         """Whether this transaction is the one that lands it."""
-        from faucet_dagster.connectors.tables.temp_spool import TempSpool
-
         if not is_loaded:
             session.take_turn()
         books = Books(session)
         has_landed = books.has_landed(load_id, lock=True)
-        if has_landed or (fence and books.has_passed(fence)) or (has_landed is None and not fence):
+        if has_landed or (fence and books.has_note_of(fence)) or (has_landed is None and not fence):
             return False
         if has_landed is None:
             raise overtaken()
@@ -199,24 +215,24 @@ class ServerSink(ABC):
         except BaseException:
             session.close()
             raise
-        self._idle.append(session)
+        self._pool.idle.append(session)
 
     def _begun(self) -> ServerSession:
         try:
-            session = self._idle.pop()
+            session = self._pool.idle.pop()
         except IndexError:
             session = self._connect()
         try:
             session.begin()
         except BaseException:
-            _close([session], {})
-            _close(self._idle, {})
+            session.close()
+            self._pool.close_idle()
             raise
         return session
 
 
 class _UnwantedError(Exception):
-    """Rolls back a held transaction whose load has been released."""
+    """Rolls back a held transaction whose load has been released, or landed by another."""
 
 
 @dataclass(frozen=True)
@@ -236,9 +252,7 @@ class _Staging:
         return by_message(self.finish())
 
 
-def _less(spool: TempSpool, refused: Refused) -> TempSpool:
-    from faucet_dagster.connectors.tables.temp_spool import TempSpool
-
+def _without_refused(spool: TempSpool, refused: Refused) -> TempSpool:
     if not refused:
         return spool
     rest = TempSpool()
@@ -246,10 +260,3 @@ def _less(spool: TempSpool, refused: Refused) -> TempSpool:
         for rows in without(refused, spool):
             write(rows)
     return rest
-
-
-def _close(idle: list[ServerSession], held: dict[str, ServerSession]) -> None:
-    for session in (*idle, *held.values()):
-        session.close()
-    idle.clear()
-    held.clear()

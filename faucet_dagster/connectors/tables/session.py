@@ -1,6 +1,7 @@
 """A connection to the database of a target."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from faucet_dagster.connectors.protocol import Load
@@ -10,9 +11,12 @@ from faucet_dagster.connectors.writing.spool import Spool
 VALUE = "\0"
 """Stands for a parameter in a statement. Unlike ? and %s, it can be in no name."""
 
+Run = Callable[..., list[tuple[Any, ...]]]
+"""Runs a statement with the values of its parameters, and gives its rows."""
+
 
 class Session(ABC):
-    """Its errors are all `RunError`s. What is not committed when it ends is rolled back."""
+    """One transaction at a time, whose errors are all `RunError`s. What is not committed is rolled back."""
 
     key_type: ClassVar[str] = "TEXT"
     text_type: ClassVar[str] = "TEXT"

@@ -13,7 +13,7 @@ from faucet_dagster.core.types import kind
 
 
 def slice_place(load: Load, names: Sequence[str]) -> int | None:
-    """Of the slice's column among some names."""
+    """The index of the slice's column among some names."""
     return matches([load.slice.column], list(names))[0] if load.slice else None
 
 
@@ -24,7 +24,7 @@ def came_as(load: Load) -> pa.DataType | None:
 
 
 def refuse_unsliced(load: Load, table: object) -> None:
-    """For a load that has rows. With no such column, no later run could replace them."""
+    """Refuses rows that lack the slice's column, as no later run could replace them."""
     if load.slice and came_as(load) is None:
         raise RunError(
             f"cannot write {table}: the rows lack the column '{load.slice.column}', which tells their partition. "
@@ -33,5 +33,5 @@ def refuse_unsliced(load: Load, table: object) -> None:
 
 
 def spelt(point: Point) -> str:
-    """As a literal in standard SQL, which takes the type of the column that it is compared with."""
+    """A literal in standard SQL, which takes the type of the column that it is compared with."""
     return str(point) if isinstance(point, int) else literal(str(point))

@@ -39,13 +39,19 @@ class TableSourceConfig(SourceConfig):
 
 
 class TableSource(OrderedTables, Generic[_Table]):
-    """`rows` is a table, or the text of a query."""
+    """A source in a database. Its `rows` are a table, or the text of a query."""
 
     dialect: str
     traced: TracedQuery | None = None
 
     def __init__(self, rows: _Table | str) -> None:
         self.rows = rows
+
+    @property
+    def table(self) -> _Table:
+        """For what is asked only of a source that reads a table."""
+        assert not isinstance(self.rows, str)
+        return self.rows
 
     @property
     def datasets(self) -> Sequence[Dataset]:
@@ -72,8 +78,9 @@ class TableSource(OrderedTables, Generic[_Table]):
 
     def _trace(self, reader: TableReader, columns_of: Callable[[_Table], Sequence[str]]) -> None:
         if isinstance(self.rows, str):
-            self.traced = self._query(self.rows).traced(reader.schema.names, columns_of)
-            reader.origins = self._query(self.rows).origins(self.traced)
+            query = self._query(self.rows)
+            self.traced = query.traced(reader.schema.names, columns_of)
+            reader.origins = query.origins(self.traced)
 
     @cached_property
     def _tables(self) -> list[_Table]:
@@ -86,6 +93,6 @@ class TableSource(OrderedTables, Generic[_Table]):
 
 
 def nestable(query: str) -> str:
-    """Without its last semicolons, and ending in a line break, so that it can stand in parentheses."""
+    """A query without its last semicolons, and with a last line break, so that it can stand in parentheses."""
     end = max((token.end() for token in _TOKENS.finditer(query) if not token["idle"]), default=0)
     return (query[:end] if ";" in query[end:] else query) + "\n"

@@ -10,7 +10,7 @@ from faucet_dagster.connectors.tables.tombstones import key_only, tombstone_flag
 
 
 class SplitStaging:
-    """`rows` is prepared last, and so says that the load is whole. `keys` is made for the first tombstone."""
+    """Sends rows to `rows`, and tombstones to what `keys` makes. `rows` is prepared last, to mark the load whole."""
 
     def __init__(self, load: Load, rows: Staging, keys: Callable[[Load], Staging]) -> None:
         self._load = load

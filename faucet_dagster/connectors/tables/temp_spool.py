@@ -1,25 +1,24 @@
 """A load's rows on their way to a server, or back from it: compressed, in a file that has no name."""
 
+from __future__ import annotations
+
 import os
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-
-import pyarrow as pa
 
 from faucet_dagster.connectors.tables.books import PART_BYTES
 from faucet_dagster.connectors.writing.disk import writing
 from faucet_dagster.connectors.writing.groups import WriteRows, grouped
 from faucet_dagster.connectors.writing.spool import BATCH_BYTES, Spool
-
-_COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+from faucet_dagster.core.deferred import pa
 
 
 class TempSpool(Spool):
-    """It goes when its process does. One pass over it ends before the next begins, but `parts` may run beside one."""
+    """A spool that dies with its process. Its passes share one offset and may not overlap, but `parts` is free to."""
 
     def __init__(self) -> None:
         super().__init__(Path(tempfile.gettempdir()))
@@ -28,7 +27,7 @@ class TempSpool(Spool):
         weakref.finalize(self, os.close, self._descriptor)
 
     @classmethod
-    def of_parts(cls, parts: Iterable[bytes]) -> "TempSpool":
+    def of_parts(cls, parts: Iterable[bytes]) -> TempSpool:
         spool = cls()
         with spool._open("wb") as file:
             file.writelines(parts)
@@ -36,12 +35,18 @@ class TempSpool(Spool):
 
     @contextmanager
     def filling(self, schema: pa.Schema) -> Iterator[WriteRows]:
+        compressed = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
         with (
             self._open("wb") as file,
-            pa.ipc.new_stream(file, schema, options=_COMPRESSED) as stream,
+            pa.ipc.new_stream(file, schema, options=compressed) as stream,
             grouped(stream.write_batch, BATCH_BYTES) as write,
         ):
             yield write
+
+    @property
+    def schema(self) -> pa.Schema:
+        with self._open("rb") as file:
+            return pa.ipc.open_stream(file).schema
 
     @property
     def is_large(self) -> bool:
@@ -51,8 +56,9 @@ class TempSpool(Spool):
         for start in range(0, os.fstat(self._descriptor).st_size, PART_BYTES):
             yield os.pread(self._descriptor, PART_BYTES, start)
 
-    def _reading(self) -> AbstractContextManager[Any]:
-        return self._open("rb")
+    def __iter__(self) -> Iterator[pa.RecordBatch]:
+        with self._open("rb") as file:
+            yield from pa.ipc.open_stream(file)
 
     @contextmanager
     def _open(self, mode: str) -> Iterator[Any]:

@@ -17,7 +17,7 @@ def tombstone_flags(rows: pa.RecordBatch, tombstones: str | None) -> Flags:
 
 
 def without_flag(load: Load) -> Load:
-    """With only the columns that are the target's."""
+    """The load without the column that flags its tombstones."""
     if load.tombstones is None:
         return load
     return replace(load, schema=load.schema.remove(load.schema.names.index(load.tombstones)), tombstones=None)
@@ -30,6 +30,6 @@ def key_only(load: Load) -> Load:
 
 
 def for_existing_table(load: Load, batches: Iterable[pa.RecordBatch]) -> Load:
-    """For a table that exists. A load that only deletes says nothing of the columns beside its key."""
+    """The columns that such a table must have. A load that only deletes says nothing of those beside its key."""
     only_deletes = load.tombstones and all(tombstone_flags(rows, load.tombstones).all() for rows in batches)
     return key_only(load) if only_deletes else without_flag(load)

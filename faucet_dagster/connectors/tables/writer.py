@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,12 +13,12 @@ from faucet_dagster.connectors.protocol import Load, WriteMode
 from faucet_dagster.connectors.tables.columns import Column, Existing
 from faucet_dagster.connectors.tables.exact import anywhere, as_deep_as, exactly, lost
 from faucet_dagster.connectors.tables.plan import Plan, Planner, plan
-from faucet_dagster.connectors.tables.refusals import Refused, null_in, unfit_for
+from faucet_dagster.connectors.tables.prefetch import map_ahead
+from faucet_dagster.connectors.tables.refusals import Refused, is_a_view, null_in, unfit_for
 from faucet_dagster.connectors.tables.session import Session
 from faucet_dagster.connectors.tables.tombstones import tombstone_flags
 from faucet_dagster.connectors.writing.spool import Spool
 from faucet_dagster.core.bits import Flags
-from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.types import JSON, kind
 from faucet_dagster.core.values.arrays import flags, unwrapped
 from faucet_dagster.core.values.spell import FRACTION_DIGITS, to_json
@@ -28,6 +27,16 @@ Put = Callable[[], Refused]
 """Writes or deletes some rows, less those that the database refuses."""
 
 Flaws = Iterator[tuple[Flags, str]]
+"""Rows that must be refused, with the reason."""
+
+
+@dataclass(frozen=True, repr=False)
+class _Chosen:
+    """A batch, the place of its first row in the load, and which rows a plan is for: the tombstones, or the rest."""
+
+    rows: pa.RecordBatch
+    start: int
+    flags: Flags
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,6 +49,8 @@ class _Vetted:
 
 
 class Writer(Session, Planner):
+    """Loads a table: `plan`, then `reshape`, then `pack` and put each batch, and `finish`."""
+
     @abstractmethod
     def describe(self) -> Existing | None: ...
 
@@ -49,7 +60,7 @@ class Writer(Session, Planner):
 
     @abstractmethod
     def pack(self, plan: Plan, rows: pa.RecordBatch) -> Put:
-        """It runs on another thread, while the batch before is put, so it leaves the connection alone."""
+        """Encodes rows for the database. This runs beside the put of the batch before, so it uses no connection."""
 
     def flaws(self, values: pa.Array, column: Column) -> Flaws:
         """The values that this database would change or refuse, though the type that is `held` has them."""
@@ -73,14 +84,14 @@ class Writer(Session, Planner):
         """None if there is nothing to do."""
         existing = self.describe()
         if existing and existing.is_view:
-            raise RunError(f"cannot write {self.table}: it is a view. Name a table.")
+            raise is_a_view(self.table)
         if existing and spool.is_empty and load.mode is not WriteMode.REPLACE:
             return None
         return plan(load, spool, existing, self) if existing or load.schema.names else None
 
     def vet(self, plan: Plan, spool: Spool) -> Refused:
-        """The rows that are refused before the database sees them. It changes nothing."""
-        batches = (vetted for step in _steps(plan) for vetted in self._vetted(step, spool))
+        """The rows that are refused before the database sees them. Nothing is changed."""
+        batches = (self._vetted(step, chosen) for step in _steps(plan) for chosen in _chosen(step, spool))
         return {place: why for vetted in batches for place, why in vetted.refused.items()}
 
     def carry_out(self, plan: Plan, spool: Spool) -> Refused:
@@ -100,7 +111,7 @@ class Writer(Session, Planner):
         """Adds to `refused`, and gives those of its rows that may pass later."""
         waiting = []
         for vetted, put in self._packed(plan, spool):
-            failed = put()
+            failed = put() if put else {}
             refused |= vetted.refused | {int(vetted.places[row]): why for row, why in failed.items()}
             if failed and plan.existing and plan.existing.refers_to_itself:
                 waiting.append(_only(vetted, failed))
@@ -117,33 +128,33 @@ class Writer(Session, Planner):
                 del refused[place]
             waiting = _only(waiting, failed)
 
-    def _packed(self, plan: Plan, spool: Spool) -> Iterator[tuple[_Vetted, Put]]:
-        """One batch ahead, so that we work while the database does."""
-        steps = ((each, self.pack(plan, each.rows) if len(each.rows) else dict) for each in self._vetted(plan, spool))
-        with ThreadPoolExecutor(1) as ahead:
-            coming = ahead.submit(next, steps, None)
-            while step := coming.result():
-                coming = ahead.submit(next, steps, None)
-                yield step
+    def _packed(self, plan: Plan, spool: Spool) -> Iterator[tuple[_Vetted, Put | None]]:
+        def pack(chosen: _Chosen) -> tuple[_Vetted, Put | None]:
+            vetted = self._vetted(plan, chosen)
+            return vetted, self.pack(plan, vetted.rows) if len(vetted.rows) else None
 
-    def _vetted(self, plan: Plan, spool: Spool) -> Iterator[_Vetted]:
-        start = 0
-        for rows in spool:
-            refused: Refused = {}
-            columns, good = [], tombstone_flags(rows, plan.tombstones) == plan.deletes
-            if not good.any():
-                start += len(rows)
+        return map_ahead(pack, _chosen(plan, spool))
+
+    def _vetted(self, plan: Plan, chosen: _Chosen) -> _Vetted:
+        refused: Refused = {}
+        columns, good, start = [], chosen.flags.copy(), chosen.start
+        for place, (name, column) in enumerate(zip(plan.load.schema.names, plan.columns, strict=True)):
+            columns.append(_held(values := chosen.rows.column(name), column))
+            if plan.deletes and place not in plan.key:
                 continue
-            for place, (name, column) in enumerate(zip(plan.load.schema.names, plan.columns, strict=True)):
-                columns.append(_held(values := rows.column(name), column))
-                if plan.deletes and place not in plan.key:
-                    continue
-                for marks, why in (*_flaws(values, columns[-1], column), *self.flaws(columns[-1], column)):
-                    refused |= dict.fromkeys((start + np.flatnonzero(marks & good)).tolist(), why)
-                    good &= ~marks
-            held = pa.record_batch(columns, [f"c{place}" for place in range(len(columns))])
-            yield _Vetted(held if good.all() else held.filter(pa.array(good)), start + np.flatnonzero(good), refused)
-            start += len(rows)
+            for marks, why in (*_flaws(values, columns[-1], column), *self.flaws(columns[-1], column)):
+                refused |= dict.fromkeys((start + np.flatnonzero(marks & good)).tolist(), why)
+                good &= ~marks
+        held = pa.record_batch(columns, [f"c{place}" for place in range(len(columns))])
+        return _Vetted(held if good.all() else held.filter(pa.array(good)), start + np.flatnonzero(good), refused)
+
+
+def _chosen(plan: Plan, spool: Spool) -> Iterator[_Chosen]:
+    start = 0
+    for rows in spool:
+        if (chosen := tombstone_flags(rows, plan.tombstones) == plan.deletes).any():
+            yield _Chosen(rows, start, chosen)
+        start += len(rows)
 
 
 def _steps(plan: Plan) -> list[Plan]:
@@ -176,10 +187,10 @@ def _flaws(came: pa.Array, held: pa.Array, column: Column) -> Flaws:
         too_long = anywhere(held, lambda texts: pc.greater(pc.utf8_length(texts), length))
         yield too_long, f"the row's value is too long for the column '{column.name}' ({column.sql})"
     if digits is not None:
-        yield anywhere(held, lambda times: finer_than(times, digits)), unfit_for(column.name, column.sql)
+        yield anywhere(held, lambda times: _finer_than(times, digits)), unfit_for(column.name, column.sql)
 
 
-def finer_than(times: pa.Array, digits: int) -> pa.BooleanArray:
+def _finer_than(times: pa.Array, digits: int) -> pa.BooleanArray:
     """Which times, timestamps or durations have more than that many digits after the point of a second."""
     ticks = times.view(pa.int64()).fill_null(0).to_numpy()
     return pa.array(ticks % 10 ** max(FRACTION_DIGITS[times.type.unit] - digits, 0) != 0)

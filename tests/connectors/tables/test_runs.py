@@ -44,3 +44,14 @@ def test_a_column_comes_goes_and_widens_under_each_policy(workspace, target, pol
     assert workspace.attempt().succeeded == (policy != "fail")
     rows = [(row["id"], Decimal(row["n"]), row["gone"], row.get("new")) for row in target.rows()]
     assert (sorted(rows), "new" in target.rows()[0]) == (expected, policy in ("warn", "evolve"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("declared", "value"), [("CHAR(5)", "'ab'"), ("FLOAT(20)", "0.7")])
+def test_a_row_that_ties_with_the_cursor_is_found_whatever_its_type(workspace, target, declared, value):
+    execute(target, f"CREATE TABLE t (id INTEGER PRIMARY KEY, c {declared})", f"INSERT INTO t VALUES (1, {value})")
+    workspace.define(target.source_block(cursor="c"))
+    workspace.run()
+    target.sql(f"INSERT INTO t VALUES (2, {value})")
+    workspace.run()
+    assert workspace.values("id") == [1, 2]

@@ -46,7 +46,6 @@ class Existing:
 
     columns: tuple[Column, ...]
     indexes: tuple[Index, ...]
-    primary_key: tuple[str, ...]
     is_ours: bool
     rules: tuple[Rule, ...]
 
@@ -65,7 +64,6 @@ def describe(connection: Connection, table: Table) -> Existing | None:
     return Existing(
         columns=tuple(Column(name, types[name], *rest) for name, *rest in columns),
         indexes=tuple(Index(name, _unambiguous(sql, table), is_unique) for name, sql, is_unique in indexes),
-        primary_key=next((tuple(rule.columns) for rule in rules if rule.kind == "PRIMARY KEY"), ()),
         is_ours=tables == [(OUR_COMMENT,)] and not rules and not has_defaults,
         rules=rules,
     )
@@ -74,6 +72,15 @@ def describe(connection: Connection, table: Table) -> Existing | None:
 def column_names(connection: Connection, table: Table) -> list[str]:
     """Of a table or a view. Empty if there is neither."""
     return [name for (name,) in _about(connection, table, "duckdb_columns", "column_name")]
+
+
+def primary_key(connection: Connection, table: Table) -> tuple[str, ...]:
+    rules = _about(connection, table, "duckdb_constraints", "constraint_type, constraint_column_names")
+    return next((tuple(names) for kind, names in rules if kind == "PRIMARY KEY"), ())
+
+
+def is_view(connection: Connection, table: Table) -> bool:
+    return bool(column_names(connection, table)) and not _about(connection, table, "duckdb_tables", "comment")
 
 
 def referrers(connection: Connection, table: Table) -> list[tuple[Any, ...]]:

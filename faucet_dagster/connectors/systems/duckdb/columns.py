@@ -19,7 +19,7 @@ from faucet_dagster.core.values.arrays import unnest
 
 
 @dataclass(frozen=True)
-class Landing:
+class MappedColumn:
     """A column of the load is sent as the Arrow type `sent`, to the column `name`, which is then of type `stored`."""
 
     name: str
@@ -66,13 +66,13 @@ def storable_rows(rows: pa.RecordBatch, schema: pa.Schema, table: Table) -> pa.R
     return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
-def landings(schema: pa.Schema, existing: Existing | None, table: Table) -> list[Landing]:
+def map_columns(schema: pa.Schema, existing: Existing | None, table: Table) -> list[MappedColumn]:
     """One for each column of the load, in its order. A column of the user's keeps its type, but may gain a field."""
     olds = existing.columns if existing else ()
     result = []
     for column, place in zip(schema, matches(schema.names, [old.name for old in olds]), strict=True):
         if existing is None or place is None:
-            result.append(Landing(column.name, column.type, sql_type(column.type)))
+            result.append(MappedColumn(column.name, column.type, sql_type(column.type)))
             continue
         old, held = olds[place], arrow_type(olds[place].type)
         if old.is_generated:
@@ -80,7 +80,7 @@ def landings(schema: pa.Schema, existing: Existing | None, table: Table) -> list
         sent = widened(held, column.type, roomy if existing.is_ours else lambda was, _: was)
         sent = column.type if sql_type(column.type) == str(old.type) else sent
         stored = str(old.type) if sql_type(sent) == sql_type(held) else sql_type(sent, old.type)
-        result.append(Landing(old.name, sent, stored, old))
+        result.append(MappedColumn(old.name, sent, stored, old))
         if existing.is_ours and not _is_akin(column.type, sent):
             raise cannot_hold(table, old.name, result[-1].shown, column.type)
     return result

@@ -10,7 +10,7 @@ from faucet_dagster.connectors.tables.refusals import Refused, breaks
 from faucet_dagster.connectors.tables.slicing import came_as, slice_place, spelt
 from faucet_dagster.core.names import quoted
 
-DOOMED = "_faucet_doomed"
+TO_DELETE = "_faucet_to_delete"
 """The `PLACE` of each tombstone, with the rowid of its old row as `found`."""
 
 
@@ -29,12 +29,12 @@ def replaced(connection: Connection, table: Table, existing: Existing, load: Loa
     return f"({name} NOTNULL AND {extent.sql(value, spelt)})"
 
 
-def forbidden(connection: Connection, table: Table) -> Refused:
-    """It also takes them out of `DOOMED`."""
+def forbidden_deletes(connection: Connection, table: Table) -> Refused:
+    """The tombstones whose rows another row refers to. They are taken out of `TO_DELETE`."""
     refused: Refused = {}
     for child, own, theirs in referrers(connection, table):
         same = " AND ".join(f"child.{quoted(a)} = old.{quoted(b)}" for a, b in zip(own, theirs, strict=True))
         referred = f"SELECT old.rowid FROM {table.sql} old SEMI JOIN {table.schema_sql}.{quoted(child)} child ON {same}"
-        places = connection.execute(f"DELETE FROM {DOOMED} WHERE found IN ({referred}) RETURNING {PLACE}").fetchall()
+        places = connection.execute(f"DELETE FROM {TO_DELETE} WHERE found IN ({referred}) RETURNING {PLACE}").fetchall()
         refused |= {place: breaks("foreign key", columns=own) for (place,) in places}
     return refused

@@ -8,7 +8,7 @@ import pyarrow as pa
 from faucet_dagster.connectors.aggregates.dialect import DUCKDB
 from faucet_dagster.connectors.aggregates.giving_way import between_loads
 from faucet_dagster.connectors.aggregates.table import Answer, LiveTable
-from faucet_dagster.connectors.systems.duckdb.catalog import column_names, describe
+from faucet_dagster.connectors.systems.duckdb.catalog import column_names, primary_key
 from faucet_dagster.connectors.systems.duckdb.database import Connection, reading, withholding
 from faucet_dagster.connectors.systems.duckdb.names import Table
 from faucet_dagster.connectors.systems.duckdb.types import arrow_type
@@ -27,8 +27,8 @@ def live_table(table: Table) -> LiveTable:
     def described(connection: Connection) -> LiveTable:
         if not column_names(connection, table):
             raise no_such_table(table)
-        relation, existing = connection.sql(f"FROM {table.sql}"), describe(connection, table)
+        relation = connection.sql(f"FROM {table.sql}")
         schema = pa.schema(zip(relation.columns, map(arrow_type, relation.types), strict=True))
-        return LiveTable(DUCKDB, table.sql, schema, existing.primary_key if existing else (), ask, table.path)
+        return LiveTable(DUCKDB, table.sql, schema, primary_key(connection, table), ask, table.path)
 
     return between_loads(table.path, opened, described)

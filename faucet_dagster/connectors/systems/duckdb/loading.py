@@ -6,19 +6,19 @@ import duckdb
 import numpy as np
 
 from faucet_dagster.connectors.protocol import Load, WriteMode
-from faucet_dagster.connectors.systems.duckdb.catalog import Existing, column_names, describe
-from faucet_dagster.connectors.systems.duckdb.columns import Landing, landings
+from faucet_dagster.connectors.systems.duckdb.catalog import Existing, describe, is_view
+from faucet_dagster.connectors.systems.duckdb.columns import MappedColumn, map_columns
 from faucet_dagster.connectors.systems.duckdb.database import Connection
-from faucet_dagster.connectors.systems.duckdb.deleting import DOOMED, forbidden, replaced
+from faucet_dagster.connectors.systems.duckdb.deleting import TO_DELETE, forbidden_deletes, replaced
 from faucet_dagster.connectors.systems.duckdb.names import Table
-from faucet_dagster.connectors.systems.duckdb.offenders import CANDIDATES, Offenders
-from faucet_dagster.connectors.systems.duckdb.staged import IS_DEAD, PLACE, STAGED, Staged
+from faucet_dagster.connectors.systems.duckdb.staged import IS_TOMBSTONE, PLACE, STAGED, Staged
 from faucet_dagster.connectors.systems.duckdb.types import sql_type
+from faucet_dagster.connectors.systems.duckdb.violations import CANDIDATES, Violations
 from faucet_dagster.connectors.tables.columns import OUR_COMMENT
 from faucet_dagster.connectors.tables.exact import exactly, lost
 from faucet_dagster.connectors.tables.names import literal
 from faucet_dagster.connectors.tables.plan import cannot_hold, key_places
-from faucet_dagster.connectors.tables.refusals import Refused, still_referred_to, unfit_for
+from faucet_dagster.connectors.tables.refusals import Refused, is_a_view, still_referred_to, unfit_for
 from faucet_dagster.connectors.tables.slicing import refuse_unsliced
 from faucet_dagster.connectors.tables.tombstones import for_existing_table, without_flag
 from faucet_dagster.connectors.writing.spool import Spool
@@ -26,15 +26,15 @@ from faucet_dagster.connectors.writing.widening import matches
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.names import fold, quoted
 
-_LIVE = f"(FROM {STAGED} WHERE NOT {IS_DEAD})"
+_LIVE = f"(FROM {STAGED} WHERE NOT {IS_TOMBSTONE})"
 
 
 class BrokenRuleError(RunError):
     """Some row breaks a constraint, and the transaction is over."""
 
 
-class Loading:
-    """It leaves out the rows that are `refused` already, and those whose values would change."""
+class Loader:
+    """Applies one load, less the rows that are `refused` already, and those whose values would change."""
 
     def __init__(
         self,
@@ -58,8 +58,8 @@ class Loading:
 
     def apply(self) -> Refused:
         existing = self._existing
-        if existing is None and column_names(self._connection, self._table):
-            raise RunError(f"cannot write {self._table}: it is a view. Name a table.")
+        if existing is None and is_view(self._connection, self._table):
+            raise is_a_view(self._table)
         if not self._spool.is_empty:
             refuse_unsliced(self._load, self._table)
         try:
@@ -77,18 +77,18 @@ class Loading:
             ) from None
         return self._refused
 
-    def offenders(self) -> Refused:
+    def violations(self) -> Refused:
         """The rows that break a constraint or a unique index. It changes nothing."""
         existing = self._existing
         if existing is None or self._spool.is_empty:
             return {}
-        columns = landings(self._load.schema, None if self._starts_over else existing, self._table)
+        columns = map_columns(self._load.schema, None if self._starts_over else existing, self._table)
         self._refuse_changed_values(columns)
         key = [columns[place].name for place in key_places(self._load, self._table)]
-        gone = self._replaced(existing) if self._load.mode is WriteMode.REPLACE else self._doomed(columns)
+        gone = self._replaced(existing) if self._load.mode is WriteMode.REPLACE else self._tombstoned(columns)
         self._run_on_rows(f"CREATE TEMP TABLE {CANDIDATES} AS {self._candidates(columns, existing)}", columns)
-        offenders = Offenders(self._connection, self._table, existing, key)
-        return self._refused | offenders.find(gone=gone)
+        violations = Violations(self._connection, self._table, existing, key)
+        return self._refused | violations.find(gone=gone)
 
     @property
     def _starts_over(self) -> bool:
@@ -97,16 +97,18 @@ class Loading:
     def _replaced(self, existing: Existing) -> str:
         return replaced(self._connection, self._table, existing, self._load)
 
-    def _doomed(self, columns: list[Landing]) -> str:
+    def _tombstoned(self, columns: list[MappedColumn]) -> str:
         """The condition for the rows that tombstones delete. Those that may not are refused."""
         if not self._staged.tombstones:
             return "false"
-        rows = f"{self._table.sql} old JOIN {STAGED} new ON {self._on(columns)} WHERE new.{IS_DEAD}"
-        self._run_on_rows(f"CREATE TEMP TABLE {DOOMED} AS SELECT new.{PLACE}, old.rowid AS found FROM {rows}", columns)
-        self._refused |= forbidden(self._connection, self._table)
-        return f"rowid IN (SELECT found FROM {DOOMED})"
+        rows = f"{self._table.sql} old JOIN {STAGED} new ON {self._on(columns)} WHERE new.{IS_TOMBSTONE}"
+        self._run_on_rows(
+            f"CREATE TEMP TABLE {TO_DELETE} AS SELECT new.{PLACE}, old.rowid AS found FROM {rows}", columns
+        )
+        self._refused |= forbidden_deletes(self._connection, self._table)
+        return f"rowid IN (SELECT found FROM {TO_DELETE})"
 
-    def _candidates(self, columns: list[Landing], existing: Existing) -> str:
+    def _candidates(self, columns: list[MappedColumn], existing: Existing) -> str:
         """A column that the load lacks has its default, or in a merge its old value."""
         values = [f"CAST(new.c{index} AS {each.stored}) AS {quoted(each.name)}" for index, each in enumerate(columns)]
         given, merges = {fold(column.name) for column in columns}, self._load.mode is WriteMode.MERGE
@@ -126,7 +128,7 @@ class Loading:
         return f"SELECT *{computed} FROM ({rows})"
 
     def _create(self, before: Existing | None) -> None:
-        columns = landings(self._load.schema, None, self._table)
+        columns = map_columns(self._load.schema, None, self._table)
         definitions = ", ".join(f"{quoted(column.name)} {column.stored}" for column in columns)
         self._run(f"CREATE SCHEMA IF NOT EXISTS {self._table.schema_sql}")
         self._run(f"CREATE OR REPLACE TABLE {self._table.sql} ({definitions})")
@@ -146,7 +148,7 @@ class Loading:
             if self._load.mode is WriteMode.REPLACE:
                 self._run(f"DELETE FROM {self._table.sql} WHERE {self._replaced(existing)}")
             return
-        columns = landings(self._load.schema, existing, self._table)
+        columns = map_columns(self._load.schema, existing, self._table)
         self._refuse_changed_values(columns)
         self._alter(columns, existing)
         if self._load.mode is WriteMode.REPLACE:
@@ -159,10 +161,10 @@ class Loading:
             self._insert(columns)
         else:
             if self._staged.tombstones:
-                self._delete_matching(columns, f"new.{IS_DEAD}")
+                self._delete_matching(columns, f"new.{IS_TOMBSTONE}")
             self._upsert(columns)
 
-    def _refuse_changed_values(self, columns: list[Landing]) -> None:
+    def _refuse_changed_values(self, columns: list[MappedColumn]) -> None:
         """Types that Arrow lacks are left for DuckDB to convert, as text to UUID. Each value must come back."""
         doubtful = [index for index, column in enumerate(columns) if column.sent != self._load.schema.types[index]]
         start = 0
@@ -178,11 +180,11 @@ class Loading:
                 query = f"SELECT {PLACE} FROM {STAGED} WHERE {there_and_back} IS DISTINCT FROM c{index}"
                 self._refuse([place for (place,) in self._run_on_rows(query, columns)], column)
 
-    def _refuse(self, places: list[int], column: Landing) -> None:
+    def _refuse(self, places: list[int], column: MappedColumn) -> None:
         if places:
             self._refused = dict.fromkeys(places, unfit_for(column.name, column.shown)) | self._refused
 
-    def _alter(self, columns: list[Landing], existing: Existing) -> None:
+    def _alter(self, columns: list[MappedColumn], existing: Existing) -> None:
         for column in columns:
             if column.old is None:
                 self._run(f"ALTER TABLE {self._table.sql} ADD COLUMN {quoted(column.name)} {column.stored}")
@@ -214,20 +216,20 @@ class Loading:
                     "another type now. Drop the index, or bring the column back."
                 ) from None
 
-    def _insert(self, columns: list[Landing]) -> None:
+    def _insert(self, columns: list[MappedColumn]) -> None:
         if self._only_scans:
             self._run_on_rows(f"SELECT count(hash(*COLUMNS(*))) FROM {STAGED}", columns)
         else:
-            rows = f"SELECT * EXCLUDE ({PLACE}, {IS_DEAD}) FROM {_LIVE}"
+            rows = f"SELECT * EXCLUDE ({PLACE}, {IS_TOMBSTONE}) FROM {_LIVE}"
             self._run_on_rows(f"INSERT INTO {self._table.sql} ({_names(columns)}) {rows}", columns)
 
-    def _delete_matching(self, columns: list[Landing], chosen: str = "true") -> None:
+    def _delete_matching(self, columns: list[MappedColumn], chosen: str = "true") -> None:
         """Only the keys are joined, so this takes far less memory than an update."""
         statement = f"DELETE FROM {self._table.sql} old USING {STAGED} new WHERE {chosen} AND {self._on(columns)}"
         if not self._only_scans:
             self._staged.run(statement, columns, self._refused, only=key_places(self._load, self._table))
 
-    def _upsert(self, columns: list[Landing]) -> None:
+    def _upsert(self, columns: list[MappedColumn]) -> None:
         """An update leaves alone the columns that only the user fills, and the rows that others refer to."""
         key = key_places(self._load, self._table)
         changes = [f"{quoted(each.name)} = new.c{index}" for index, each in enumerate(columns) if index not in key]
@@ -239,7 +241,7 @@ class Loading:
             columns,
         )
 
-    def _on(self, columns: list[Landing]) -> str:
+    def _on(self, columns: list[MappedColumn]) -> str:
         return " AND ".join(
             f"old.{quoted(columns[index].name)} = CAST(new.c{index} AS {columns[index].stored})"
             for index in key_places(self._load, self._table)
@@ -248,9 +250,9 @@ class Loading:
     def _run(self, statement: str) -> None:
         self._connection.execute(statement).fetchall()
 
-    def _run_on_rows(self, statement: str, columns: list[Landing]) -> list[tuple[Any, ...]]:
+    def _run_on_rows(self, statement: str, columns: list[MappedColumn]) -> list[tuple[Any, ...]]:
         return self._staged.run(statement, columns, self._refused)
 
 
-def _names(columns: list[Landing]) -> str:
+def _names(columns: list[MappedColumn]) -> str:
     return ", ".join(quoted(column.name) for column in columns)

@@ -12,12 +12,12 @@ from duckdb.sqltypes import DuckDBPyType
 from faucet_dagster.connectors.increments import Since
 from faucet_dagster.connectors.systems.duckdb.database import Connection
 from faucet_dagster.connectors.systems.duckdb.types import arrow_type, parts, sql_type
-from faucet_dagster.connectors.tables.reader import BATCH_BYTES, TableReader, refuse_repeated_names
+from faucet_dagster.connectors.tables.names import literal
+from faucet_dagster.connectors.tables.reader import BATCH_BYTES, TableReader, floor_text, refuse_repeated_names
 from faucet_dagster.connectors.writing.groups import grouped
 from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.types import MAX_DIGITS, kind
-from faucet_dagster.core.values.spell import to_text
 
 _FETCH_ROWS = 2048
 
@@ -104,8 +104,8 @@ def _from(rows: duckdb.DuckDBPyRelation, since: Since, schema: pa.Schema) -> duc
     place = since.place_in(schema)
     cursor = f"c{place + 1}" + (' COLLATE "binary"' if kind(schema.types[place]) == "string" else "")
     if since.floor is not None:
-        text = to_text(pa.repeat(since.floor, 1))[0].as_py().replace("'", "''")
-        rows = rows.filter(f"{cursor} >= CAST('{text}' AS {sql_type(since.floor.type)}) OR {cursor} IS NULL")
+        floor = f"CAST({literal(floor_text(since.floor))} AS {sql_type(since.floor.type)})"
+        rows = rows.filter(f"{cursor} >= {floor} OR {cursor} IS NULL")
     return rows.order(f"{cursor} ASC NULLS FIRST")
 
 

@@ -4,9 +4,9 @@ import duckdb
 
 from faucet_dagster.connectors.removing.removal import VIEW, Removal
 from faucet_dagster.connectors.removing.sql import Dialect, breaks_a_constraint, remove_rows, until_empty
-from faucet_dagster.connectors.systems.duckdb.catalog import column_names
+from faucet_dagster.connectors.systems.duckdb.catalog import column_names, is_view
 from faucet_dagster.connectors.systems.duckdb.database import changing, reading, withholding
-from faucet_dagster.connectors.systems.duckdb.names import Table, catalog_name
+from faucet_dagster.connectors.systems.duckdb.names import catalog_name
 from faucet_dagster.connectors.systems.duckdb.source import DuckDBSource
 from faucet_dagster.connectors.tables.names import literal
 from faucet_dagster.connectors.writing.disk import Sidecars, rename_durably, writing
@@ -18,21 +18,19 @@ _DIALECT = Dialect(
     text=lambda value: f"(to_json({value}) ->> '$')",
     digest=lambda texts: f"left(sha256(to_json([{', '.join(texts)}])::VARCHAR), 32)",
 )
-_IS_VIEW = "FROM duckdb_views() WHERE lower(schema_name) = lower(?) AND lower(view_name) = lower(?) AND NOT internal"
 _COPY = "faucet_purged_copy"
 
 
 class DuckDBRemover:
     def __init__(self, source: DuckDBSource) -> None:
-        assert isinstance(source.rows, Table)
-        self._table = source.rows
+        self._table = source.table
         self._files = Sidecars(self._table.path.resolve(), "purge")
         self._settings = {"temp_directory": str(self._files.spill)}
 
     def obstacle(self) -> str | None:
         table = self._table
         with withholding(f"read {table}"), reading(table.path) as connection:
-            return VIEW if connection.execute(_IS_VIEW, [table.schema, table.name]).fetchall() else None
+            return VIEW if is_view(connection, table) else None
 
     def remove(self, removal: Removal) -> int:
         table = self._table

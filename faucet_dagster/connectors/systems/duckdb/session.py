@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from faucet_dagster.connectors.protocol import Load
-from faucet_dagster.connectors.systems.duckdb.catalog import column_names, describe
+from faucet_dagster.connectors.systems.duckdb.catalog import column_names, primary_key
 from faucet_dagster.connectors.systems.duckdb.database import Connection
-from faucet_dagster.connectors.systems.duckdb.loading import Loading
+from faucet_dagster.connectors.systems.duckdb.loading import Loader
 from faucet_dagster.connectors.systems.duckdb.names import Table
 from faucet_dagster.connectors.tables.names import BOOKKEEPING, caseless
 from faucet_dagster.connectors.tables.refusals import Refused
@@ -32,8 +32,7 @@ class DuckDBSession(Session):
         return bool(column_names(self._connection, self._table))
 
     def own_key(self) -> tuple[str, ...]:
-        existing = describe(self._connection, self._table)
-        return existing.primary_key if existing else ()
+        return primary_key(self._connection, self._table)
 
     def book(self, name: str) -> str:
         return self._book(name).sql
@@ -46,7 +45,7 @@ class DuckDBSession(Session):
         super().create_book(name, columns)
 
     def load(self, load: Load, spool: Spool) -> Refused:
-        return Loading(self._connection, self._table, load, spool).apply()
+        return Loader(self._connection, self._table, load, spool).apply()
 
     def _book(self, name: str) -> Table:
         return replace(self._table, schema=BOOKKEEPING, name=name)

@@ -21,67 +21,63 @@ from faucet_dagster.connectors.writing.spool import Spool
 from faucet_dagster.core.deferred import duckdb, pa
 
 if TYPE_CHECKING:
-    from faucet_dagster.connectors.systems.duckdb.loading import Loading
+    from faucet_dagster.connectors.systems.duckdb.loading import Loader
 
 # DuckDB fills whatever memory it is given, and each thread needs a share of it.
 _BOUNDED = {"memory_limit": "128MB", "threads": "2"}
 _ROOMY = _BOUNDED | {"memory_limit": "512MB"}
 
 
-class DuckDBSink(EmbeddedSink):
-    def __init__(self, table: Table) -> None:
-        super().__init__(table.path, table)
-        self._own = table
-
+class DuckDBSink(EmbeddedSink[Table]):
     def _source(self) -> Source:
-        return DuckDBSource(self._path, self._own, self._path.parent)
+        return DuckDBSource(self._path, self._table, self._path.parent)
 
     def _stored(self, schema: pa.Schema) -> tuple[pa.Schema, Callable[[pa.RecordBatch], pa.RecordBatch]]:
         from faucet_dagster.connectors.systems.duckdb.columns import storable_rows, storable_schema
 
-        stored = storable_schema(schema, self._own)
-        return stored, lambda rows: storable_rows(rows, stored, self._own)
+        stored = storable_schema(schema, self._table)
+        return stored, lambda rows: storable_rows(rows, stored, self._table)
 
     def _look(self, question: Callable[[Session], Answer]) -> Answer:
         from faucet_dagster.connectors.systems.duckdb.session import DuckDBSession
 
-        with withholding(f"read {self._own}"), reading(self._path) as connection:
-            return question(DuckDBSession(connection, self._own))
+        with withholding(f"read {self._table}"), reading(self._path) as connection:
+            return question(DuckDBSession(connection, self._table))
 
     def _change(self, files: Sidecars, work: Callable[[Session], None]) -> None:
         from faucet_dagster.connectors.systems.duckdb.session import DuckDBSession
 
         _create_database(files)
-        self._transact(files, self._own, lambda connection: work(DuckDBSession(connection, self._own)))
+        self._transact(files, self._table, lambda connection: work(DuckDBSession(connection, self._table)))
 
     def _rehearse(self, files: Sidecars, load: Load, spool: Spool) -> Refused:
         """Only a rehearsal finds all that DuckDB may refuse. With no database yet, it runs in a scratch one."""
-        from faucet_dagster.connectors.systems.duckdb.loading import BrokenRuleError, Loading
+        from faucet_dagster.connectors.systems.duckdb.loading import BrokenRuleError, Loader
 
-        table = self._own
+        table = self._table
         if not files.target.exists():
             files.spill.mkdir()
             table = replace(table, path=files.spill / files.target.name)
 
-        def step(work: Callable[[Loading], Refused], refused: Refused) -> Refused:
+        def step(work: Callable[[Loader], Refused], refused: Refused) -> Refused:
             return self._transact(
                 files,
                 table,
-                lambda connection: work(Loading(connection, self._own, load, spool, refused, is_rehearsal=True)),
+                lambda connection: work(Loader(connection, self._table, load, spool, refused, is_rehearsal=True)),
             )
 
         try:
-            return step(Loading.apply, {})
+            return step(Loader.apply, {})
         except BrokenRuleError:
             # A broken constraint ends DuckDB's transaction and names no row, so queries have to find them.
-            return step(Loading.apply, step(Loading.offenders, {}))
+            return step(Loader.apply, step(Loader.violations, {}))
 
     def _transact(self, files: Sidecars, table: Table, work: Callable[[Connection], Answer]) -> Answer:
         def attempt(limits: dict[str, str]) -> Answer:
             with changing(table.path, {"temp_directory": str(files.spill), **limits}) as connection:
                 return work(connection)
 
-        with withholding(f"write {self._own}"):
+        with withholding(f"write {self._table}"):
             for limits in (_BOUNDED, _ROOMY):
                 with suppress(duckdb.OutOfMemoryException):  # An index, or a very wide row, cannot be spilled.
                     return attempt(limits)
@@ -107,7 +103,8 @@ class DuckDBSinkConfig(SinkConfig):
     """`name` or `schema.name`. It is made if it is missing."""
 
     def sink(self, folder: Path) -> Sink:
-        return DuckDBSink(Table.parse(folder / Path(self.path).expanduser(), self.table))
+        path = folder / Path(self.path).expanduser()
+        return DuckDBSink(path, Table.parse(path, self.table))
 
 
 CONFIG = DuckDBSinkConfig

@@ -11,11 +11,10 @@ from faucet_dagster.connectors.protocol import Source
 from faucet_dagster.connectors.systems.duckdb.database import DatabasePath, reading, withholding
 from faucet_dagster.connectors.systems.duckdb.names import Table, catalog_name
 from faucet_dagster.connectors.tables.names import caseless
-from faucet_dagster.connectors.tables.reader import TableReader
+from faucet_dagster.connectors.tables.reader import TableReader, no_such_table, refuse_missing_file
 from faucet_dagster.connectors.tables.source import TableSource, TableSourceConfig
 from faucet_dagster.core.config import refusal
 from faucet_dagster.core.deferred import duckdb
-from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.lineage import Dataset
 
 _FILE_ENDINGS = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson")
@@ -35,8 +34,7 @@ class DuckDBSource(TableSource[Table]):
     def live(self) -> AbstractContextManager[LiveTable]:
         from faucet_dagster.connectors.systems.duckdb.live import live_table
 
-        assert isinstance(self.rows, Table)
-        return nullcontext(live_table(self.rows))
+        return nullcontext(live_table(self.table))
 
     def _locate(self, catalog: str, schema: str, name: str) -> Table | None:
         own = caseless(catalog_name(self._path))
@@ -47,11 +45,10 @@ class DuckDBSource(TableSource[Table]):
         return Table(self._path, "main" if is_in_main else schema, name)
 
     def _reader(self, stack: ExitStack, since: Since | None) -> TableReader:
-        from faucet_dagster.connectors.systems.duckdb.catalog import column_names, describe
+        from faucet_dagster.connectors.systems.duckdb.catalog import column_names, primary_key
         from faucet_dagster.connectors.systems.duckdb.reader import DuckDBReader
 
-        if not self._path.is_file():
-            raise RunError(f"cannot read {self._path}: there is no such file. Check `path`.", retryable=True)
+        refuse_missing_file(self._path)
         with withholding(f"read {self._path}"):
             connection = stack.enter_context(reading(self._path))
             connection.execute("SET SESSION file_search_path = ?", [str(self._folder)])
@@ -60,10 +57,9 @@ class DuckDBSource(TableSource[Table]):
                 self._trace(reader, lambda table: column_names(connection, table))
                 return reader
             if not column_names(connection, self.rows):
-                raise RunError(f"cannot read {self.rows}: there is no such table. Check `table`.", retryable=True)
+                raise no_such_table(self.rows)
             reader = DuckDBReader(connection, f"FROM {self.rows.sql}", self._path, since)
-            existing = describe(connection, self.rows)
-            reader.key = existing.primary_key if existing else ()
+            reader.key = primary_key(connection, self.rows)
             return reader
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from faucet_dagster.connectors.systems.duckdb.columns import Landing
+from faucet_dagster.connectors.systems.duckdb.columns import MappedColumn
 from faucet_dagster.connectors.systems.duckdb.database import Connection
 from faucet_dagster.connectors.tables.exact import exactly
 from faucet_dagster.connectors.tables.refusals import Refused, without
@@ -15,12 +15,12 @@ from faucet_dagster.connectors.writing.spool import Spool
 
 STAGED = "_faucet_staged"
 PLACE = "_faucet_place"
-IS_DEAD = "_faucet_is_dead"
+IS_TOMBSTONE = "_faucet_is_tombstone"
 
 
 @dataclass(frozen=True)
 class Staged:
-    """`STAGED` has the columns `names` as c0, c1 and so on, then each row's `PLACE`, and whether it `IS_DEAD`."""
+    """`STAGED` has the columns `names` as c0, c1 and so on, then each row's `PLACE`, and whether it `IS_TOMBSTONE`."""
 
     connection: Connection
     spool: Spool
@@ -28,13 +28,13 @@ class Staged:
     tombstones: str | None
 
     def run(
-        self, statement: str, columns: Sequence[Landing], refused: Refused, only: Sequence[int] | None = None
+        self, statement: str, columns: Sequence[MappedColumn], refused: Refused, only: Sequence[int] | None = None
     ) -> list[tuple[Any, ...]]:
         """With `only`, it has just the columns at those places. DuckDB holds on to all that it is given."""
         given = range(len(columns)) if only is None else only
         names, types = [self.names[index] for index in given], [columns[index].sent for index in given]
         fields = [(f"c{index}", columns[index].sent) for index in given]
-        schema = pa.schema([*fields, (PLACE, pa.int64()), (IS_DEAD, pa.bool_())])
+        schema = pa.schema([*fields, (PLACE, pa.int64()), (IS_TOMBSTONE, pa.bool_())])
 
         def batches() -> Iterator[pa.RecordBatch]:
             start = 0

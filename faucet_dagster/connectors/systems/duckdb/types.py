@@ -5,6 +5,7 @@ from typing import Any
 import pyarrow as pa
 from duckdb.sqltypes import DuckDBPyType
 
+from faucet_dagster.connectors.tables.columns import decimal_size
 from faucet_dagster.connectors.writing.fitting import MisfitError, retyped
 from faucet_dagster.core.names import quoted
 from faucet_dagster.core.types import JSON, MAX_DIGITS, kind
@@ -42,6 +43,14 @@ _BY_ID = {
     "uhugeint": pa.decimal128(MAX_DIGITS, 0),
     "union": JSON,
     "variant": JSON,
+}
+_NEAREST = {
+    "string": pa.string(),
+    "binary": pa.binary(),
+    "json": JSON,
+    "float": pa.float32(),
+    "date": pa.date32(),
+    "time": pa.time64("us"),
 }
 
 
@@ -104,20 +113,10 @@ def _storable_leaf(leaf: pa.DataType) -> pa.DataType:
         return leaf
     match kind(leaf):
         case "decimal" if leaf.scale <= MAX_DIGITS:
-            scale = max(leaf.scale, 0)
-            return pa.decimal128(min(max(leaf.precision - leaf.scale, 0) + scale, MAX_DIGITS), scale)
+            precision, scale = decimal_size(leaf)
+            return pa.decimal128(min(precision, MAX_DIGITS), scale)
         case "timestamptz":
             return pa.timestamp("ns" if leaf.unit == "ns" else "us", "UTC")
         case name if name in _NEAREST:
             return _NEAREST[name]
     raise MisfitError
-
-
-_NEAREST = {
-    "string": pa.string(),
-    "binary": pa.binary(),
-    "json": JSON,
-    "float": pa.float32(),
-    "date": pa.date32(),
-    "time": pa.time64("us"),
-}

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, SecretStr
 
 from faucet_dagster.connectors.tables.address import Url, authority, checked
-from faucet_dagster.connectors.tables.names import split
+from faucet_dagster.connectors.tables.names import split, ticked
 from faucet_dagster.core.config import refusal
 from faucet_dagster.core.lineage import Dataset
 
@@ -58,11 +58,6 @@ class Table:
     @property
     def sql(self) -> str:
         return ".".join(map(ticked, filter(None, (self.schema, self.name))))
-
-
-def ticked(name: str) -> str:
-    """A name as a MySQL identifier."""
-    return "`" + name.replace("`", "``") + "`"
 
 
 def is_name(name: str) -> bool:

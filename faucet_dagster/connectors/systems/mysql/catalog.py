@@ -1,19 +1,22 @@
 """What MySQL says about a table, and the columns that we make in one."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import pyarrow as pa
 
-from faucet_dagster.connectors.systems.mysql.address import Table, ticked
-from faucet_dagster.connectors.tables.columns import OUR_COMMENT, Column, Existing
-from faucet_dagster.connectors.tables.names import literal
-from faucet_dagster.connectors.tables.session import VALUE
-from faucet_dagster.core.types import JSON, MAX_DIGITS, NESTED, kind
-
-Run = Callable[..., list[tuple[Any, ...]]]
+from faucet_dagster.connectors.systems.mysql.address import Table
+from faucet_dagster.connectors.tables.columns import (
+    OUR_COMMENT,
+    Column,
+    Existing,
+    decimal_size,
+    decimal_type,
+    value_type,
+)
+from faucet_dagster.connectors.tables.names import literal, ticked
+from faucet_dagster.connectors.tables.session import VALUE, Run
+from faucet_dagster.core.types import JSON, NESTED, kind
 
 # MySQL's own type with a zone ends in 2038, and MariaDB's JSON is text. So the comment says what ours hold.
 _IN_UTC = "datetime(6) in UTC"
@@ -45,14 +48,13 @@ _HERE = f"table_schema = {VALUE} AND table_name = {VALUE}"
 
 
 def column_for(name: str, arrow_type: pa.DataType) -> Column:
-    arrow_type = arrow_type.value_type if pa.types.is_dictionary(arrow_type) else arrow_type
+    arrow_type = value_type(arrow_type)
     if arrow_type == pa.uint64():
         return Column(name, "bigint unsigned", arrow_type)
     if kind(arrow_type) == "decimal":
-        scale = max(arrow_type.scale, 0)
-        precision = max(arrow_type.precision - arrow_type.scale, 0) + scale
+        precision, scale = decimal_size(arrow_type)
         if precision <= _MOST_DIGITS and scale <= _MOST_SCALE:
-            return Column(name, f"decimal({precision},{scale})", decimal(precision, scale))
+            return Column(name, f"decimal({precision},{scale})", decimal_type(precision, scale))
     return Column(name, *_MADE.get(kind(arrow_type), ("longtext", pa.string())))
 
 
@@ -67,10 +69,6 @@ def definition(column: Column, *, is_mariadb: bool) -> str:
 
 def exact_collation(*, is_mariadb: bool) -> str:
     return "utf8mb4_nopad_bin" if is_mariadb else "utf8mb4_0900_bin"
-
-
-def decimal(precision: int, scale: int) -> pa.DataType:
-    return (pa.decimal128 if precision <= MAX_DIGITS else pa.decimal256)(precision, scale)
 
 
 def engine_of(run: Run, table: Table) -> str | None:
@@ -137,7 +135,7 @@ def _column(name: str, sql: str, comment: str, extra: str, is_nullable: str, len
     sql = next((special for special, marked in _COMMENTS.items() if marked == comment), sql)
     held = dict(_MADE.values()).get(sql) if is_ours else None
     if held is None and len(sizes) == 2:
-        held = decimal(*sizes)
+        held = decimal_type(*sizes)
     elif held is None and base.endswith("int") and "point" not in base:
         held = pa.uint64() if "unsigned" in sql else pa.int64()
     elif held is None:

@@ -19,11 +19,11 @@ except ImportError:
 
 LOCK_SECONDS = 5
 
+_LONGEST_TIMEOUT = 86_400
+_YES_OR_NO = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
 _OPTIONS: dict[str, Callable[[str], object]] = {
     **dict.fromkeys(("unix_socket", "ssl_ca", "ssl_cert", "ssl_key", "ssl_key_password"), str),
-    **dict.fromkeys(
-        ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity"), lambda text: text.lower() in ("1", "true")
-    ),
+    **dict.fromkeys(("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity"), lambda text: _YES_OR_NO[text.lower()]),
     "connect_timeout": int,
     "charset": lambda _: "utf8mb4",
 }
@@ -63,10 +63,7 @@ class Connection:
     def __init__(self, address: Address, action: str, *, is_raw: bool = False) -> None:
         self._action = action
         url = Url.parse(address.text)
-        try:
-            options: dict[str, Any] = {name: _OPTIONS[name](value) for name, value in url.options.items()}
-        except (KeyError, ValueError):
-            raise RunError(f"an option in `url` is wrong. Use only: {', '.join(_OPTIONS)}.") from None
+        options = _options(url)
         options |= {"conv": pymysql.converters.encoders, "use_unicode": False} if is_raw else {}
         with self._explaining():
             self._driver = pymysql.connect(
@@ -146,6 +143,27 @@ class Connection:
             yield
         except pymysql.Error as error:
             raise _explained(self._action, _code(error)) from None
+
+
+def _options(url: Url) -> dict[str, Any]:
+    """The driver's arguments. A check of TLS that would not be made is an error."""
+    options: dict[str, Any] = {}
+    for name, text in url.options.items():
+        if name not in _OPTIONS:
+            raise _wrong_option(f"Use only: {', '.join(_OPTIONS)}")
+        try:
+            options[name] = _OPTIONS[name](text)
+        except (KeyError, ValueError):
+            raise _wrong_option(f"Give {name} {'a number' if _OPTIONS[name] is int else 'true or false'}") from None
+    if not 0 < options.get("connect_timeout", 1) <= _LONGEST_TIMEOUT:
+        raise _wrong_option(f"Give connect_timeout 1 to {_LONGEST_TIMEOUT} seconds")
+    if options.get("ssl_verify_identity") and not options.get("ssl_ca"):
+        raise _wrong_option("With no ssl_ca, ssl_verify_identity would check no name. Add ssl_ca")
+    return options
+
+
+def _wrong_option(cure: str) -> RunError:
+    return RunError(f"an option in `url` is wrong. {cure}.")
 
 
 def _code(error: Exception) -> int:

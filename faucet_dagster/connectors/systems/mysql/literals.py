@@ -3,8 +3,9 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from faucet_dagster.connectors.systems.mysql.address import ticked
+from faucet_dagster.connectors.tables.names import ticked
 from faucet_dagster.connectors.tables.plan import Cleared
+from faucet_dagster.connectors.tables.texts import as_hex
 from faucet_dagster.core.types import kind
 from faucet_dagster.core.values.arrays import amend, concat
 from faucet_dagster.core.values.spell import to_text
@@ -32,9 +33,7 @@ def _spelt(values: pa.Array) -> pa.StringArray:
             texts = values.cast(pa.float64()).cast(pa.string())
             return amend(texts, pc.invert(pc.match_substring(texts, "e")), lambda plain: concat(plain, "e0"))
         case "binary":
-            import polars as pl  # Arrow has no kernel for this, and polars is slow to import.
-
-            return concat("X'", pl.Series(values).bin.encode("hex").to_arrow().cast(pa.string()), "'")
+            return concat("X'", as_hex(values), "'")
         case "timestamp" | "timestamptz":
             return concat("'", values.view(pa.timestamp(values.type.unit)).cast(pa.string()), "'")
     texts = values.storage if kind(values.type) == "json" else to_text(values)

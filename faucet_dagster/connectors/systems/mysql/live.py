@@ -6,18 +6,18 @@ from contextlib import closing, contextmanager, suppress
 from faucet_dagster.connectors.aggregates.dialect import MYSQL
 from faucet_dagster.connectors.aggregates.table import Answer, LiveTable
 from faucet_dagster.connectors.systems.mysql import catalog
-from faucet_dagster.connectors.systems.mysql.address import Address, Table
+from faucet_dagster.connectors.systems.mysql.address import Table
 from faucet_dagster.connectors.systems.mysql.connection import Connection
 from faucet_dagster.connectors.systems.mysql.reader import MySQLReader
 from faucet_dagster.core.errors import RunError
 
 
 @contextmanager
-def live_table(address: Address, table: Table) -> Iterator[LiveTable]:
-    with closing(Connection(address, f"read {table}", is_raw=True)) as connection:
+def live_table(table: Table) -> Iterator[LiveTable]:
+    with closing(Connection(table.address, f"read {table}", is_raw=True)) as connection:
         connection.run("SET time_zone = '+00:00'")
         connection.run("SET SESSION TRANSACTION READ ONLY")
-        reader = MySQLReader(connection, address, f"SELECT * FROM {table.sql}", table, None)
+        reader = MySQLReader(connection, table.address, f"SELECT * FROM {table.sql}", table, None)
 
         def ask(sql: str) -> Answer:
             try:

@@ -9,9 +9,11 @@ from pymysql.constants import FIELD_TYPE, FLAG
 
 from faucet_dagster.connectors.increments import Since
 from faucet_dagster.connectors.systems.mysql import catalog
-from faucet_dagster.connectors.systems.mysql.address import Address, Table, ticked
+from faucet_dagster.connectors.systems.mysql.address import Address, Table
 from faucet_dagster.connectors.systems.mysql.connection import Connection
 from faucet_dagster.connectors.systems.mysql.literals import literals
+from faucet_dagster.connectors.tables.columns import decimal_type
+from faucet_dagster.connectors.tables.names import ticked
 from faucet_dagster.connectors.tables.reader import TableReader, batch_of, fetched, parsed, refuse_repeated_names
 from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.errors import RunError
@@ -89,7 +91,7 @@ def _type(field: Any) -> pa.DataType:
         return getattr(pa, f"{'u' * is_unsigned}int{_INTEGER_BITS.get(field.type_code, 64)}")()
     if field.type_code in (FIELD_TYPE.DECIMAL, FIELD_TYPE.NEWDECIMAL):
         digits = field.length - bool(field.scale) - (not is_unsigned)
-        return catalog.decimal(min(max(digits, field.scale, 1), 76), field.scale)
+        return decimal_type(min(max(digits, field.scale, 1), 76), field.scale)
     return _TYPES.get(field.type_code, pa.binary() if field.charsetnr == _BINARY_CHARSET else pa.string())
 
 

@@ -6,9 +6,9 @@ from faucet_dagster.connectors.removing.removal import VIEW, Removal
 from faucet_dagster.connectors.removing.sql import Dialect, breaks_a_constraint, cascades, remove_rows, until_empty
 from faucet_dagster.connectors.retrying import retrying
 from faucet_dagster.connectors.systems.mysql import catalog
-from faucet_dagster.connectors.systems.mysql.address import Table, ticked
 from faucet_dagster.connectors.systems.mysql.connection import Connection
 from faucet_dagster.connectors.systems.mysql.source import MySQLSource
+from faucet_dagster.connectors.tables.names import ticked
 from faucet_dagster.connectors.tables.session import VALUE
 
 _DIALECT = Dialect(
@@ -25,8 +25,7 @@ _CASCADING = (
 
 class MySQLRemover:
     def __init__(self, source: MySQLSource) -> None:
-        assert isinstance(source.rows, Table)
-        self._table = source.rows
+        self._table = source.table
 
     def obstacle(self) -> str | None:
         with closing(self._connect()) as connection:

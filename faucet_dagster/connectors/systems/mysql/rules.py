@@ -28,17 +28,17 @@ def reason(failure: Failure, existing: Existing | None) -> str:
     if code == _TRIGGER:
         return refusals.BY_TRIGGER
     if code in _UNIQUE:
-        return refusals.breaks("unique constraint", _found(r"for key '([^']*)'$", text))
+        return refusals.breaks("unique constraint", _captured(r"for key '([^']*)'$", text))
     if code in (*_FOREIGN, *_CHECK):
         rule = "foreign key" if code in _FOREIGN else "CHECK constraint"
-        return refusals.breaks(rule, _found(r"(?:CONSTRAINT `|Check constraint ')([^`']*)", text))
-    name = _found(r"[`']([^`']*)[`'] (?:at row \d+|cannot be null|doesn't have a default value)$", text)
+        return refusals.breaks(rule, _captured(r"(?:CONSTRAINT `|Check constraint ')([^`']*)", text))
+    name = _captured(r"[`']([^`']*)[`'] (?:at row \d+|cannot be null|doesn't have a default value)$", text)
     column = next((each for each in (existing.columns if existing else ()) if each.name == name), None)
     if column is None:
         return refusals.BY_LIMIT
     return refusals.null_in(column.name) if code in _NULL else refusals.unfit_for(column.name, column.sql)
 
 
-def _found(pattern: str, text: str) -> str:
+def _captured(pattern: str, text: str) -> str:
     found = re.search(pattern, text)
     return found[1] if found else ""

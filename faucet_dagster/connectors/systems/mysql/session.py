@@ -14,16 +14,15 @@ import pyarrow.compute as pc
 
 from faucet_dagster.connectors.retrying import PassingError
 from faucet_dagster.connectors.systems.mysql import catalog, rules
-from faucet_dagster.connectors.systems.mysql.address import NAME_RULE, Table, is_name, ticked
+from faucet_dagster.connectors.systems.mysql.address import NAME_RULE, Table, is_name
 from faucet_dagster.connectors.systems.mysql.connection import Connection
 from faucet_dagster.connectors.systems.mysql.literals import in_slice, literals
-from faucet_dagster.connectors.systems.mysql.putting import Putting
+from faucet_dagster.connectors.systems.mysql.loading import Loader
 from faucet_dagster.connectors.tables import refusals
 from faucet_dagster.connectors.tables.columns import Column, Existing
-from faucet_dagster.connectors.tables.names import BOOKKEEPING
+from faucet_dagster.connectors.tables.names import BOOKKEEPING, ticked
 from faucet_dagster.connectors.tables.plan import Plan
-from faucet_dagster.connectors.tables.server_session import ServerSession
-from faucet_dagster.connectors.tables.server_sink import HOLD_SECONDS, TURN_SECONDS
+from faucet_dagster.connectors.tables.server_session import HOLD_SECONDS, TURN_SECONDS, ServerSession
 from faucet_dagster.connectors.tables.session import VALUE
 from faucet_dagster.connectors.tables.writer import Flaws, Put
 from faucet_dagster.core.errors import RunError
@@ -35,12 +34,13 @@ _WITHOUT_TRANSACTIONS = ("MyISAM", "Aria", "MEMORY", "CSV", "ARCHIVE", "BLACKHOL
 
 
 class MySQLSession(ServerSession):
+    table: Table
     key_type = "VARCHAR(255)"
     text_type = "MEDIUMTEXT"
     bytes_type = "MEDIUMBLOB"
 
     def __init__(self, table: Table) -> None:
-        self._table = table
+        self.table = table
         self._connection = Connection(table.address, f"write {table}")
         self._is_mariadb = self._connection.is_mariadb
         self._afterwards: list[str] = []
@@ -49,12 +49,8 @@ class MySQLSession(ServerSession):
         [(self._packet_bytes,)] = self.run("SELECT @@max_allowed_packet")
 
     @property
-    def table(self) -> Table:
-        return self._table
-
-    @property
     def target(self) -> str:
-        return self._table.name
+        return self.table.name
 
     def run(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
         return self._connection.run(statement, *values)
@@ -63,9 +59,9 @@ class MySQLSession(ServerSession):
         self.run("START TRANSACTION")
 
     def take_turn(self) -> None:
-        name = "faucet " + hashlib.sha256(self._table.sql.encode()).hexdigest()[:32]
+        name = "faucet " + hashlib.sha256(self.table.sql.encode()).hexdigest()[:32]
         if self.run(f"SELECT GET_LOCK({VALUE}, {TURN_SECONDS})", name) != [(1,)]:
-            raise PassingError(f"cannot write {self._table}: another load is still writing it. Run again.")
+            raise PassingError(f"cannot write {self.table}: another load is still writing it. Run again.")
         self._afterwards = [f"DO RELEASE_LOCK('{name}')", "SET wait_timeout = DEFAULT"]
 
     def hold(self) -> None:
@@ -82,28 +78,28 @@ class MySQLSession(ServerSession):
         self._connection.close()
 
     def book(self, name: str) -> str:
-        return replace(self._table, name=f"{BOOKKEEPING}_{name}").sql
+        return replace(self.table, name=f"{BOOKKEEPING}_{name}").sql
 
     def has_book(self, name: str) -> bool:
-        return catalog.engine_of(self.run, replace(self._table, name=f"{BOOKKEEPING}_{name}")) is not None
+        return catalog.engine_of(self.run, replace(self.table, name=f"{BOOKKEEPING}_{name}")) is not None
 
     def create_book(self, name: str, columns: str) -> None:
-        if not self.run(f"SELECT 1 FROM information_schema.schemata WHERE schema_name = {VALUE}", self._table.schema):
-            self.run(f"CREATE DATABASE IF NOT EXISTS {ticked(self._table.schema)}")
+        if not self.run(f"SELECT 1 FROM information_schema.schemata WHERE schema_name = {VALUE}", self.table.schema):
+            self.run(f"CREATE DATABASE IF NOT EXISTS {ticked(self.table.schema)}")
         self.run(f"CREATE TABLE IF NOT EXISTS {self.book(name)} ({columns}) {self._table_options}")
 
     def has_target(self) -> bool:
-        return catalog.engine_of(self.run, self._table) is not None
+        return catalog.engine_of(self.run, self.table) is not None
 
     def describe(self) -> Existing | None:
-        if (engine := catalog.engine_of(self.run, self._table)) in _WITHOUT_TRANSACTIONS:
-            raise RunError(f"cannot write {self._table}: {engine} has no transactions. Give the table ENGINE=InnoDB.")
-        return catalog.describe(self.run, self._table)
+        if (engine := catalog.engine_of(self.run, self.table)) in _WITHOUT_TRANSACTIONS:
+            raise RunError(f"cannot write {self.table}: {engine} has no transactions. Give the table ENGINE=InnoDB.")
+        return catalog.describe(self.run, self.table)
 
     def column_for(self, name: str, arrow_type: pa.DataType) -> Column:
         if not is_name(name):
             raise RunError(
-                f"cannot write {self._table}: MySQL has no room for the name {name!r}. A name has {NAME_RULE}. "
+                f"cannot write {self.table}: MySQL has no room for the name {name!r}. A name has {NAME_RULE}. "
                 "Give the column another with a `rename` transform."
             )
         return catalog.column_for(name, arrow_type)
@@ -111,7 +107,7 @@ class MySQLSession(ServerSession):
     def has_value(self, column: Column, whole_digits: int | None = None) -> bool:
         name = ticked(column.name)
         condition = f"{name} IS NOT NULL" if whole_digits is None else f"abs({name} * 1e0) >= 1e{whole_digits}"
-        return bool(self.run(f"SELECT 1 FROM {self._table.sql} WHERE {condition} LIMIT 1"))
+        return bool(self.run(f"SELECT 1 FROM {self.table.sql} WHERE {condition} LIMIT 1"))
 
     def flaws(self, values: pa.Array, column: Column) -> Flaws:
         why, name = refusals.unfit_for(column.name, column.sql), kind(values.type)
@@ -129,7 +125,7 @@ class MySQLSession(ServerSession):
         return plan.existing is not None and (plan.existing.has_rules or not plan.alters)
 
     def reshape(self, plan: Plan) -> None:
-        table = self._table.sql
+        table = self.table.sql
         if plan.existing is None:
             index = [f"KEY {BOOKKEEPING}_key ({self._index(plan)})"] if plan.indexed else []
             parts = ", ".join([*map(self._definition, plan.columns), *index])
@@ -149,18 +145,18 @@ class MySQLSession(ServerSession):
             self.run(f"ALTER TABLE {table} {', '.join(before)}")
         self._afterwards += [f"ALTER TABLE {table} {change}" for change in after]
         if plan.merges:
-            self._putting(plan).create_temporary(self._index(plan))
+            self._loader(plan).create_temporary(self._index(plan))
         replaced = in_slice(plan.cleared) if plan.cleared else "true" if plan.starts_over else None
         if replaced and self._connection.attempt(f"DELETE FROM {table} WHERE {replaced}", rules.is_of_a_foreign_key):
-            raise refusals.still_referred_to(self._table)
+            raise refusals.still_referred_to(self.table)
 
     def pack(self, plan: Plan, rows: pa.RecordBatch) -> Put:
         columns = [*rows.columns, *([pa.arange(0, len(rows))] if plan.merges else [])]
         tuples = concat("(", pc.binary_join_element_wise(*map(literals, columns), ","), ")")
-        return lambda: self._putting(plan).put(tuples)
+        return lambda: self._loader(plan).put(tuples)
 
-    def _putting(self, plan: Plan) -> Putting:
-        return Putting(self._connection, self._table, plan, self._packet_bytes)
+    def _loader(self, plan: Plan) -> Loader:
+        return Loader(self._connection, self.table, plan, self._packet_bytes)
 
     def _definition(self, column: Column) -> str:
         return catalog.definition(column, is_mariadb=self._is_mariadb)

@@ -17,18 +17,14 @@ if TYPE_CHECKING:
     from faucet_dagster.connectors.tables.server_session import ServerSession
 
 
-class MySQLSink(ServerSink):
-    def __init__(self, table: Table) -> None:
-        super().__init__(table)
-        self._own = table
-
+class MySQLSink(ServerSink[Table]):
     def _connect(self) -> ServerSession:
         from faucet_dagster.connectors.systems.mysql.session import MySQLSession
 
-        return MySQLSession(self._own)
+        return MySQLSession(self._table)
 
     def _source(self) -> Source:
-        return MySQLSource(self._own.address, self._own)
+        return MySQLSource(self._table.address, self._table)
 
 
 class MySQLSinkConfig(SinkConfig):

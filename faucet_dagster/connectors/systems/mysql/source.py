@@ -26,8 +26,7 @@ class MySQLSource(TableSource[Table]):
     def live(self) -> AbstractContextManager[LiveTable]:
         from faucet_dagster.connectors.systems.mysql.live import live_table
 
-        assert isinstance(self.rows, Table)
-        return live_table(self._address, self.rows)
+        return live_table(self.table)
 
     def _locate(self, catalog: str, schema: str, name: str) -> Table | None:
         return None if catalog else Table(self._address, schema or self._address.database, name)

@@ -1,17 +1,14 @@
 """What PostgreSQL's catalog says about tables and types."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from faucet_dagster.connectors.systems.postgres.address import Table
 from faucet_dagster.connectors.systems.postgres.types import Type
 from faucet_dagster.connectors.tables.columns import OUR_COMMENT, Column, Existing
 from faucet_dagster.connectors.tables.names import caseless
-from faucet_dagster.connectors.tables.session import VALUE
+from faucet_dagster.connectors.tables.session import VALUE, Run
 from faucet_dagster.core.names import quoted
-
-Run = Callable[..., list[tuple[Any, ...]]]
 
 # The catalog is asked directly, as to_regclass may answer from a cache that is behind what others have committed.
 _FIND = f"""
@@ -91,16 +88,16 @@ def resolve(run: Run, types: Sequence[tuple[int, int]]) -> list[tuple[Type, str]
 def describe(run: Run, oid: int) -> Existing:
     [(is_view, may_have_triggers, refers_to_itself)] = run(_TABLE, oid)
     rows, columns = run(_COLUMNS, oid), []
-    for row, (found, cast) in zip(rows, resolve(run, [row[1:3] for row in rows]), strict=True):
+    for row, (pg_type, cast) in zip(rows, resolve(run, [row[1:3] for row in rows]), strict=True):
         name, _, _, sql, comment, is_generated, is_identity, is_not_null, is_used = row
         columns.append(
             Column(
                 name,
                 sql,
-                found.held,
+                pg_type.held,
                 cast,
-                found.length,
-                found.digits,
+                pg_type.length,
+                pg_type.digits,
                 is_ours=comment == OUR_COMMENT,
                 is_generated=is_generated,
                 is_identity=is_identity,

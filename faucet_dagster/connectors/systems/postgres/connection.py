@@ -172,16 +172,19 @@ class Connection:
     def _result(self) -> pq.abc.PGresult | None:
         raw = self._driver.pgconn
         while raw.flush():
-            select.select([], [raw.socket], [])
+            self._await(select.POLLOUT)
         while raw.is_busy():
             self._await_input()
         return raw.get_result()
 
     def _await_input(self) -> None:
-        waiting = select.poll()
-        waiting.register(self._driver.pgconn.socket, select.POLLIN)
-        waiting.poll()
+        self._await(select.POLLIN)
         self._driver.pgconn.consume_input()
+
+    def _await(self, event: int) -> None:
+        waiting = select.poll()
+        waiting.register(self._driver.pgconn.socket, event)
+        waiting.poll()
 
     def _check(self, result: pq.abc.PGresult | None) -> None:
         if result is not None and result.status == pq.ExecStatus.FATAL_ERROR:

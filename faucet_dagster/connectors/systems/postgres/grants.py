@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from faucet_dagster.connectors.systems.postgres.catalog import Place, Run
+from faucet_dagster.connectors.systems.postgres.catalog import Place
 from faucet_dagster.connectors.systems.postgres.privileges import POLICY_STATE, PUBLIC, Grant, Secured
 from faucet_dagster.connectors.tables.names import BOOKKEEPING, literal
-from faucet_dagster.connectors.tables.session import VALUE
+from faucet_dagster.connectors.tables.session import VALUE, Run
 from faucet_dagster.core.names import quoted
 
 _OUR_POLICY = f"{BOOKKEEPING}_rows_"

@@ -8,7 +8,7 @@ import pyarrow as pa
 from faucet_dagster.connectors.aggregates.dialect import POSTGRES
 from faucet_dagster.connectors.aggregates.table import Answer, LiveTable, typed
 from faucet_dagster.connectors.systems.postgres import catalog
-from faucet_dagster.connectors.systems.postgres.address import Address, Table
+from faucet_dagster.connectors.systems.postgres.address import Table
 from faucet_dagster.connectors.systems.postgres.connection import Connection
 from faucet_dagster.connectors.systems.postgres.reader import SETTINGS
 from faucet_dagster.connectors.systems.postgres.types import Type
@@ -18,8 +18,8 @@ from faucet_dagster.core.types import MAX_DIGITS
 
 
 @contextmanager
-def live_table(address: Address, table: Table) -> Iterator[LiveTable]:
-    with closing(Connection(address, f"read {table}")) as connection:
+def live_table(table: Table) -> Iterator[LiveTable]:
+    with closing(Connection(table.address, f"read {table}")) as connection:
 
         def ask(sql: str) -> Answer:
             with _transaction(connection):
@@ -32,7 +32,7 @@ def live_table(address: Address, table: Table) -> Iterator[LiveTable]:
             described = connection.describe(f"TABLE {place.sql}")
             types = catalog.resolve(connection.run, [column[1:] for column in described])
             key = catalog.primary_key(connection.run, place.oid)
-        fields = (_field(name, found) for (name, *_), (found, _) in zip(described, types, strict=True))
+        fields = (_field(name, pg_type) for (name, *_), (pg_type, _) in zip(described, types, strict=True))
         yield LiveTable(POSTGRES, place.sql, pa.schema(fields), key, ask)
 
 
@@ -46,12 +46,12 @@ def _transaction(connection: Connection) -> Iterator[None]:
             connection.run("ROLLBACK")
 
 
-def _field(name: str, found: Type) -> pa.Field:
+def _field(name: str, pg_type: Type) -> pa.Field:
     own: str | None
-    if found.name == "numeric" and found.item is None:
+    if pg_type.name == "numeric" and pg_type.item is None:
         item, own = pa.decimal128(MAX_DIGITS), "decimal"
-    elif found.item is None:
-        item, own = pa.string(), found.name
+    elif pg_type.item is None:
+        item, own = pa.string(), pg_type.name
     else:
-        item, own = found.item, f"string({found.length})" if found.length else None
-    return pa.field(name, pa.list_(typed("item", item, own))) if found.is_array else typed(name, item, own)
+        item, own = pg_type.item, f"string({pg_type.length})" if pg_type.length else None
+    return pa.field(name, pa.list_(typed("item", item, own))) if pg_type.is_array else typed(name, item, own)

@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from faucet_dagster.connectors.systems.postgres.catalog import Place, Run, resolve
+from faucet_dagster.connectors.systems.postgres.catalog import Place, resolve
 from faucet_dagster.connectors.systems.postgres.types import Type
 from faucet_dagster.connectors.tables.names import BOOKKEEPING
-from faucet_dagster.connectors.tables.session import VALUE
+from faucet_dagster.connectors.tables.session import VALUE, Run
 from faucet_dagster.core.types import kind
 
 PUBLIC = ""
@@ -101,15 +101,15 @@ class Secured:
 def secured(run: Run, place: Place) -> Secured:
     columns = run(_COLUMNS, place.oid)
     types = resolve(run, [column[1:] for column in columns])
-    kinds = {name: _kind(found) for (name, *_), (found, _) in zip(columns, types, strict=True)}
+    kinds = {name: _kind(pg_type) for (name, *_), (pg_type, _) in zip(columns, types, strict=True)}
     query = f"SELECT role, attname, grantor = relowner AND NOT is_grantable FROM ({_GRANTS}) g WHERE oid = {VALUE}"
     grants = [Grant(*row) for row in run(f"{query} ORDER BY 1, 2", place.oid)]
     return Secured(place, kinds, grants, dict(run(_POLICIES, place.oid)), *run(_TABLE, place.oid)[0])
 
 
-def _kind(found: Type) -> str:
+def _kind(pg_type: Type) -> str:
     """An enum, like any type that is not the catalog's own, is read as text."""
-    return kind(found.held) if found.held else found.sql or "string"
+    return kind(pg_type.held) if pg_type.held else pg_type.sql or "string"
 
 
 def roles(run: Run, names: Collection[str]) -> dict[str, bool]:

@@ -1,7 +1,6 @@
 """Streams a query's rows out of one snapshot by COPY, each column in a type that holds it exactly."""
 
-from collections.abc import Generator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Generator, Iterator, Sequence
 
 import pyarrow as pa
 
@@ -10,17 +9,18 @@ from faucet_dagster.connectors.systems.postgres import catalog, wire
 from faucet_dagster.connectors.systems.postgres.connection import Connection
 from faucet_dagster.connectors.systems.postgres.types import Type
 from faucet_dagster.connectors.tables.names import literal
+from faucet_dagster.connectors.tables.prefetch import map_ahead
 from faucet_dagster.connectors.tables.reader import (
     BATCH_BYTES,
     TableReader,
     batch_of,
     decimal_for,
+    floor_text,
     refuse_repeated_names,
 )
 from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.types import JSON, kind
-from faucet_dagster.core.values.spell import to_text
 
 SETTINGS = (
     "TimeZone = 'UTC'",
@@ -40,7 +40,7 @@ class PostgresReader(TableReader):
         if not names:
             raise RunError(f"cannot read {what}: it has no columns. Select some.")
         refuse_repeated_names(names, what)
-        types = [found for found, _ in catalog.resolve(connection.run, [column[1:] for column in described])]
+        types = [pg_type for pg_type, _ in catalog.resolve(connection.run, [column[1:] for column in described])]
         self._source = f"({query}) q ({', '.join(f'c{place}' for place in range(len(names)))})"
         parts = [("true", "")] if since is None else _parts(since, names, types)
         self._wheres = [where for where, _ in parts]
@@ -54,17 +54,13 @@ class PostgresReader(TableReader):
         if self._is_copying:
             self._connection.abandon_copy()
             self._connection.run("ROLLBACK TO pass")
+        yield from map_ahead(self._batch, self._copied())
+
+    def _copied(self) -> Iterator[bytes]:
         self._is_copying = True
-        with ThreadPoolExecutor(1) as beside:
-            parsing: list[Future[Batch]] = []
-            for query in self._queries:
-                for data in self._connection.copy_out(f"COPY ({query}) TO STDOUT", BATCH_BYTES):
-                    # Each batch is parsed while the one before it is governed.
-                    parsing.append(beside.submit(self._batch, data))
-                    if len(parsing) > 1:
-                        yield parsing.pop(0).result()
-            self._is_copying = False
-            yield from (last.result() for last in parsing)
+        for query in self._queries:
+            yield from self._connection.copy_out(f"COPY ({query}) TO STDOUT", BATCH_BYTES)
+        self._is_copying = False
 
     def _batch(self, data: bytes) -> Batch:
         texts = wire.texts_in(data, len(self.schema))
@@ -83,13 +79,13 @@ class PostgresReader(TableReader):
             for place, each in enumerate(types)
         ]
 
-    def _arrow_type(self, found: Type, measured: list[list[int]]) -> pa.DataType:
+    def _arrow_type(self, pg_type: Type, measured: list[list[int]]) -> pa.DataType:
         """Where no value shows a size, the type is left open, so that the accepted one stands."""
-        item = found.item or {"record": JSON, "interval": pa.month_day_nano_interval()}.get(found.name, pa.string())
-        if _is_unsized(found):
+        item = pg_type.item or {"record": JSON, "interval": pa.month_day_nano_interval()}.get(pg_type.name, pa.string())
+        if _is_unsized(pg_type):
             wholes, scales = measured[-2:]
             item = decimal_for(max(wholes), max(scales)) if scales else pa.null()
-        if not found.is_array:
+        if not pg_type.is_array:
             return item
         depths = {*measured[0], *measured[1]}
         if len(depths) > 1 or item == JSON:
@@ -101,41 +97,45 @@ class PostgresReader(TableReader):
         return item
 
 
-def _is_unsized(found: Type) -> bool:
-    return found.name in ("numeric", "money") and found.item is None
+def _is_unsized(pg_type: Type) -> bool:
+    return pg_type.name in ("numeric", "money") and pg_type.item is None
 
 
-def _measures(column: str, found: Type) -> list[str]:
-    depths = [f"min(array_ndims({column}))", f"max(array_ndims({column}))"] if found.is_array else []
-    if not _is_unsized(found):
+def _measures(column: str, pg_type: Type) -> list[str]:
+    depths = [f"min(array_ndims({column}))", f"max(array_ndims({column}))"] if pg_type.is_array else []
+    if not _is_unsized(pg_type):
         return depths
     number, within = f"{column}::numeric", "{}"
-    if found.is_array:
+    if pg_type.is_array:
         number, within = "item::numeric", f"max((SELECT {{}} FROM unnest({column}) item))"
     # NaN and the infinities have no scale.
     whole = f"length(trunc(max(abs({number})) FILTER (WHERE scale({number}) NOTNULL))::text)"
     return [*depths, within.format(whole), within.format(f"max(scale({number}))")]
 
 
-def _selected(place: int, found: Type, read_as: pa.DataType) -> str:
-    column = f"c{place}" + ("::numeric" + "[]" * found.is_array if found.name == "money" else "")
+def _selected(place: int, pg_type: Type, read_as: pa.DataType) -> str:
+    column = f"c{place}" + ("::numeric" + "[]" * pg_type.is_array if pg_type.name == "money" else "")
     if read_as == JSON:
-        return column if found.name in ("json", "jsonb") and not found.is_array else f"to_json({column})"
-    return f"to_json({column}::text[])" if found.is_array else column
+        return column if pg_type.name in ("json", "jsonb") and not pg_type.is_array else f"to_json({column})"
+    return f"to_json({column}::text[])" if pg_type.is_array else column
 
 
 def _parts(since: Since, names: Sequence[str], types: Sequence[Type]) -> list[tuple[str, str]]:
     """Conditions, each with its order. Nulls are asked for apart, since an index has them last."""
     rough = [pa.decimal128(1) if _is_unsized(each) else each.held or pa.string() for each in types]
     place = since.place_in(pa.schema(zip(names, rough, strict=True)))
-    cursor, found = f"q.c{place}", types[place]
-    floor = "" if since.floor is None else literal(to_text(pa.repeat(since.floor, 1))[0].as_py())
-    if found.is_array or found.name in ("record", "json", "jsonb", "interval"):
+    cursor, pg_type = f"q.c{place}", types[place]
+    floor = ""
+    if since.floor is not None:
+        text = floor_text(since.floor)
+        # A char(n) is read with its padding, but compared without it.
+        floor = literal(text.rstrip(" ") if pg_type.name == "bpchar" else text)
+    if pg_type.is_array or pg_type.name in ("record", "json", "jsonb", "interval"):
         message = f"'{since.column}' has no order to go by. A cursor is a number, a date, a timestamp or text."
         raise RunError(message, at=("source", "config", "cursor"))
-    if found.name == "money":
+    if pg_type.name == "money":
         cursor += "::numeric"
-    elif kind(rough[place]) == "string" and found.name != "uuid":
+    elif kind(rough[place]) == "string" and pg_type.name != "uuid":
         cursor += '::text COLLATE "C"'
     elif since.floor is not None and kind(rough[place]) == "integer" and kind(since.floor.type) != "integer":
         floor += "::numeric"

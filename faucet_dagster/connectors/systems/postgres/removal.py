@@ -14,7 +14,6 @@ from faucet_dagster.connectors.removing.sql import (
 )
 from faucet_dagster.connectors.retrying import retrying
 from faucet_dagster.connectors.systems.postgres import catalog
-from faucet_dagster.connectors.systems.postgres.address import Table
 from faucet_dagster.connectors.systems.postgres.connection import Connection
 from faucet_dagster.connectors.systems.postgres.source import PostgresSource
 from faucet_dagster.core.errors import RunError
@@ -30,8 +29,7 @@ _DELETED = "SELECT coalesce(sum(n_tup_del), 0) FROM pg_stat_xact_user_tables"
 
 class PostgresRemover:
     def __init__(self, source: PostgresSource) -> None:
-        assert isinstance(source.rows, Table)
-        self._table = source.rows
+        self._table = source.table
 
     def obstacle(self) -> str | None:
         with self._connected() as (connection, place):

@@ -18,8 +18,7 @@ from faucet_dagster.connectors.tables.columns import OUR_COMMENT, Column, Existi
 from faucet_dagster.connectors.tables.exact import anywhere
 from faucet_dagster.connectors.tables.names import BOOKKEEPING, literal
 from faucet_dagster.connectors.tables.plan import Plan, Retyped
-from faucet_dagster.connectors.tables.server_session import ServerSession
-from faucet_dagster.connectors.tables.server_sink import HOLD_SECONDS, TURN_SECONDS
+from faucet_dagster.connectors.tables.server_session import HOLD_SECONDS, TURN_SECONDS, ServerSession
 from faucet_dagster.connectors.tables.session import VALUE
 from faucet_dagster.connectors.tables.writer import Flaws, Put
 from faucet_dagster.core.errors import RunError
@@ -37,18 +36,15 @@ _DURABLY = "SELECT set_config('synchronous_commit', 'local', true) WHERE current
 
 
 class PostgresSession(ServerSession):
+    table: Table
     bytes_type = "bytea"
 
     def __init__(self, table: Table) -> None:
-        self._table = table
+        self.table = table
         self._connection = Connection(table.address, f"write {table}")
         self._place = catalog.Place("", "")
         self._has_temporary = False
         self._takes_copy = True
-
-    @property
-    def table(self) -> Table:
-        return self._table
 
     @property
     def target(self) -> str:
@@ -61,11 +57,11 @@ class PostgresSession(ServerSession):
         # A deferred constraint would refuse its row only at the commit, and all others with it.
         self._connection.begin("ISOLATION LEVEL READ COMMITTED; SET CONSTRAINTS ALL IMMEDIATE", "jit = off")
         self.run(_DURABLY)
-        self._place, self._has_temporary = catalog.find(self.run, self._table), False
+        self._place, self._has_temporary = catalog.find(self.run, self.table), False
 
     def take_turn(self) -> None:
         self._lock(self._place.sql)
-        self._place = catalog.find(self.run, self._table)
+        self._place = catalog.find(self.run, self.table)
 
     def hold(self) -> None:
         self.run(f"SET LOCAL idle_in_transaction_session_timeout = {HOLD_SECONDS * 1000}")
@@ -99,7 +95,7 @@ class PostgresSession(ServerSession):
     def column_for(self, name: str, arrow_type: pa.DataType) -> Column:
         if not 0 < len(name.encode()) <= MAX_NAME_BYTES or "\0" in name:
             raise RunError(
-                f"cannot write {self._table}: the column {name!r} has a name that is empty, has a NUL, or is over "
+                f"cannot write {self.table}: the column {name!r} has a name that is empty, has a NUL, or is over "
                 f"{MAX_NAME_BYTES} bytes, which PostgreSQL would cut. Give it another with a `rename` transform."
             )
         made = Type.for_arrow(arrow_type)
@@ -124,7 +120,7 @@ class PostgresSession(ServerSession):
         table = self._place.sql
         if plan.existing is None:
             self.run(f"CREATE TABLE {table} ({', '.join(f'{quoted(each.name)} {each.sql}' for each in plan.columns)})")
-            self._place = catalog.find(self.run, self._table)
+            self._place = catalog.find(self.run, self.table)
         else:
             # Not TRUNCATE, which blocks readers, and shows an empty table to those that began before it.
             if plan.starts_over:
@@ -163,7 +159,7 @@ class PostgresSession(ServerSession):
 
     def _delete(self, condition: str) -> None:
         if not self._connection.attempt(f"DELETE FROM {self._place.sql} WHERE {condition}", ("23",)):
-            raise refusals.still_referred_to(self._table)
+            raise refusals.still_referred_to(self.table)
 
     def _put_staged(self, statements: Statements, data: memoryview, *, may_all_pass: bool) -> refusals.Refused:
         self.run(f"TRUNCATE {ROWS}, {REFUSED} RESTART IDENTITY" if self._has_temporary else statements.create_temporary)
@@ -181,7 +177,7 @@ class PostgresSession(ServerSession):
         statement = f"ALTER TABLE {self._place.sql} ALTER {name} TYPE {to} USING {value}::{to}"
         if not self._connection.attempt(statement, ("0A", "2B", "22", "23", "427", "428")):
             raise RunError(
-                f"cannot write {self._table}: its column '{change.old.name}' must become {to}, and a view, a "
+                f"cannot write {self.table}: its column '{change.old.name}' must become {to}, and a view, a "
                 "constraint or a default keeps PostgreSQL from changing it. Drop that for one run, or `cast` it."
             )
 

@@ -17,18 +17,14 @@ if TYPE_CHECKING:
     from faucet_dagster.connectors.tables.server_session import ServerSession
 
 
-class PostgresSink(ServerSink):
-    def __init__(self, table: Table) -> None:
-        super().__init__(table)
-        self._own = table
-
+class PostgresSink(ServerSink[Table]):
     def _connect(self) -> ServerSession:
         from faucet_dagster.connectors.systems.postgres.session import PostgresSession
 
-        return PostgresSession(self._own)
+        return PostgresSession(self._table)
 
     def _source(self) -> Source:
-        return PostgresSource(self._own.address, self._own)
+        return PostgresSource(self._table.address, self._table)
 
 
 class PostgresSinkConfig(SinkConfig):

@@ -9,9 +9,8 @@ from faucet_dagster.connectors.aggregates.table import LiveTable
 from faucet_dagster.connectors.increments import Since
 from faucet_dagster.connectors.protocol import Source
 from faucet_dagster.connectors.systems.postgres.address import Address, PostgresUrl, Table, short_enough
-from faucet_dagster.connectors.tables.reader import TableReader
+from faucet_dagster.connectors.tables.reader import TableReader, no_such_table
 from faucet_dagster.connectors.tables.source import TableSource, TableSourceConfig, nestable
-from faucet_dagster.core.errors import RunError
 
 
 class PostgresSource(TableSource[Table]):
@@ -24,8 +23,7 @@ class PostgresSource(TableSource[Table]):
     def live(self) -> AbstractContextManager[LiveTable]:
         from faucet_dagster.connectors.systems.postgres.live import live_table
 
-        assert isinstance(self.rows, Table)
-        return live_table(self._address, self.rows)
+        return live_table(self.table)
 
     def _locate(self, catalog: str, schema: str, name: str) -> Table | None:
         return Table(self._address, schema, name) if catalog in ("", self._address.database) else None
@@ -41,7 +39,7 @@ class PostgresSource(TableSource[Table]):
         if isinstance(self.rows, Table):
             place = catalog.find(connection.run, self.rows)
             if place.oid is None:
-                raise RunError(f"cannot read {what}: there is no such table. Check `table`.", retryable=True)
+                raise no_such_table(what)
             reader = PostgresReader(connection, f"TABLE {place.sql}", what, since)
             reader.key = catalog.primary_key(connection.run, place.oid)
             return reader

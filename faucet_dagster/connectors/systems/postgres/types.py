@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from faucet_dagster.connectors.tables.columns import decimal_size, decimal_type, value_type
 from faucet_dagster.core.types import JSON, MAX_DIGITS, NESTED, kind
 
 _HEADER = 4
@@ -45,7 +46,7 @@ _BY_KIND = {
 
 @dataclass(frozen=True)
 class Type:
-    """With domains resolved. `name` is the catalog's, of the items for an array, and "record" for any composite."""
+    """A type, with domains resolved. `name` is the catalog's, of an array's items, or "record" for a composite."""
 
     name: str
     modifier: int = -1
@@ -54,7 +55,7 @@ class Type:
     @classmethod
     def for_arrow(cls, arrow_type: pa.DataType) -> "Type":
         """JSON is `json`, since `jsonb` reorders keys and refuses some texts. A list of lists may be ragged."""
-        arrow_type = arrow_type.value_type if pa.types.is_dictionary(arrow_type) else arrow_type
+        arrow_type = value_type(arrow_type)
         match name := kind(arrow_type):
             case "list":
                 item = cls.for_arrow(arrow_type.value_type)
@@ -68,8 +69,7 @@ class Type:
             case "float":
                 return cls("float8" if arrow_type.bit_width == 64 else "float4")
             case "decimal":
-                scale = max(arrow_type.scale, 0)
-                return _numeric(max(arrow_type.precision - arrow_type.scale, 0) + scale, scale)
+                return _numeric(*decimal_size(arrow_type))
         if pa.types.is_duration(arrow_type) or pa.types.is_interval(arrow_type):
             return cls("interval")
         return cls(
@@ -89,9 +89,7 @@ class Type:
             return _ARROW.get(self.name)
         precision, scale = self._size
         precision = max(precision, scale)
-        if precision > 2 * MAX_DIGITS:
-            return None
-        return (pa.decimal128 if precision <= MAX_DIGITS else pa.decimal256)(precision, scale)
+        return decimal_type(precision, scale) if precision <= 2 * MAX_DIGITS else None
 
     @property
     def held(self) -> pa.DataType | None:

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from faucet_dagster.connectors.tables.exact import lost
+from faucet_dagster.connectors.tables.exact import lost, rows_with
 from faucet_dagster.connectors.tables.reader import parsed
-from faucet_dagster.core.bits import Flags
+from faucet_dagster.connectors.tables.texts import as_hex
 from faucet_dagster.core.types import kind
 from faucet_dagster.core.values import json_text
 from faucet_dagster.core.values.arrays import concat, flags, matches, offsets_of, only, text_bytes, unnest, unwrapped
@@ -35,7 +35,7 @@ def as_csv(columns: Sequence[pa.Array]) -> memoryview:
 
 
 def sent(values: pa.Array, *, as_array: bool) -> pa.Array:
-    """As PostgreSQL reads them, or as numbers that Arrow's CSV writer spells so."""
+    """Values as text that PostgreSQL reads, or as numbers that Arrow's CSV writer spells so."""
     values = unwrapped(values)
     match kind(values.type):
         case "integer" | "boolean":
@@ -43,9 +43,7 @@ def sent(values: pa.Array, *, as_array: bool) -> pa.Array:
         case "json":
             return values.storage
         case "binary":
-            import polars as pl  # Arrow has no kernel for this, and polars is slow to import.
-
-            return concat("\\x", pl.Series(values).bin.encode("hex").to_arrow().cast(pa.string()))
+            return concat("\\x", as_hex(values))
         case "timestamp" | "timestamptz":
             texts = values.view(pa.timestamp(values.type.unit)).cast(pa.string())
             return concat(texts, "+00") if values.type.tz else texts
@@ -79,7 +77,7 @@ def texts_in(data: bytes, width: int) -> list[pa.StringArray]:
 
 
 def received(texts: pa.StringArray, to: pa.DataType) -> pa.Array:
-    """With null for each value that the type cannot hold. An array comes as JSON, with its items as strings."""
+    """Parses the server's text, with null for what the type cannot hold. An array comes as JSON, of strings."""
     if texts.null_count == len(texts):
         return pa.nulls(len(texts), to)
     match kind(to):
@@ -121,8 +119,7 @@ def _list(texts: pa.StringArray, to: pa.DataType) -> pa.Array:
     lists = json_text.items(texts)
     items, counts = unnest(lists)
     values = received(items if kind(to.value_type) == "list" else json_text.unquote(items), to.value_type)
-    spoilt: Flags = np.zeros(len(lists), bool)
-    spoilt[np.repeat(np.arange(len(lists)), counts)[lost(items, values)]] = True
+    spoilt = rows_with(lost(items, values), counts)
     return pa.ListArray.from_arrays(offsets_of(counts, pa.array(flags(lists.is_valid()) & ~spoilt)), values)
 
 

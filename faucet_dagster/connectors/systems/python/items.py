@@ -33,16 +33,16 @@ def items_of(given: Any, depth: int = 0) -> Generator[Item, None, None]:
     elif isinstance(given, AsyncIterable) or inspect.iscoroutine(given):
         yield from _awaited(given, depth)
     elif isinstance(given, Iterable) and not isinstance(given, str | bytes) and depth < _MAX_WRAPPINGS:
-        each_of = iter(given)
+        iterator = iter(given)
         try:
-            for each in each_of:
+            for each in iterator:
                 if type(each) is dict:
                     yield each.copy()
                 else:
                     yield from items_of(each, depth + 1)
         finally:
-            if inspect.isgenerator(each_of):
-                each_of.close()
+            if inspect.isgenerator(iterator):
+                iterator.close()
     else:
         raise NoRecordError(type(given).__name__)
 
@@ -71,13 +71,13 @@ def _cut(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 
 
 def _awaited(given: Any, depth: int) -> Iterator[Item]:
-    async def following(each_of: Any) -> Any:
-        return await anext(each_of, each_of)
+    async def following(iterator: Any) -> Any:
+        return await anext(iterator, iterator)
 
     with asyncio.Runner() as runner:
         if inspect.iscoroutine(given):
             yield from items_of(runner.run(given), depth)
             return
-        each_of = aiter(given)
-        while (each := runner.run(following(each_of))) is not each_of:
+        iterator = aiter(given)
+        while (each := runner.run(following(iterator))) is not iterator:
             yield from items_of(each, depth + 1)

@@ -93,7 +93,10 @@ class PythonSourceConfig(CursorParamConfig):
 
 
 def batches_of(given: Any, name: str, count: int = TYPED_OVER) -> Generator[Batch, None, None]:
-    """Dicts are taken up to `count` at a time, and fewer if they are large."""
+    """Makes batches of anything that a `python` source may give: dicts, objects with fields, Arrow data or frames.
+
+    `name` stands for the input in messages. Dicts are taken up to `count` at a time, and fewer if they are large.
+    """
     from faucet_dagster.connectors.systems.python.columns import Columns
     from faucet_dagster.connectors.systems.python.items import NoRecordError, items_of
 
@@ -119,8 +122,8 @@ def batches_of(given: Any, name: str, count: int = TYPED_OVER) -> Generator[Batc
             items.close()
 
 
-def _taken(items: Iterator[Item], count: int) -> tuple[list[dict[Any, Any]], Any]:
-    """Dicts, and what came after them that is none."""
+def _taken(items: Iterator[Item], count: int) -> tuple[list[dict[Any, Any]], pa.RecordBatch | Exception | None]:
+    """Up to `count` dicts, and what cut them short: a frame, a `NoRecordError`, or None."""
     from faucet_dagster.connectors.systems.python.items import NoRecordError
 
     records: list[dict[Any, Any]] = []

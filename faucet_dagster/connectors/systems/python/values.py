@@ -57,11 +57,13 @@ def _native_type(values: Sequence[Any]) -> pa.DataType | None:
 
 
 def json_of(value: Any) -> bytes | None:
-    """Spelt as our JSON sinks spell it, so that a nested date is read back as one."""
+    """A value as JSON, spelt as our JSON sinks spell it, so that a nested date is read back as one."""
     try:
         text = _encode(value if type(value) in _AS_THEY_ARE else _plain(value, 1))
     except UnicodeError:
         raise UnfitError("has half of a surrogate pair, which is no character") from None
+    except (OverflowError, pa.ArrowException):
+        raise UnfitError("has a date or a duration that is out of range, or in a unit that no column has") from None
     except ValueError:
         raise UnfitError("has a number with too many digits") from None
     return None if text == b"null" else text

@@ -8,11 +8,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from faucet_dagster.connectors.increments import Since
+from faucet_dagster.connectors.increments import Since, cursor_place
 from faucet_dagster.connectors.retrying import PassingError
 from faucet_dagster.connectors.systems.sqlalchemy.values import Tally, as_array
 from faucet_dagster.connectors.tables.address import Url
-from faucet_dagster.connectors.tables.reader import TableReader, fetched, refuse_repeated_names
+from faucet_dagster.connectors.tables.reader import (
+    TableReader,
+    fetched,
+    no_such_table,
+    refuse_missing_file,
+    refuse_repeated_names,
+)
 from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.errors import RunError, missing_extra
 
@@ -36,8 +42,8 @@ _TALLY_ROWS = 2000
 
 @contextmanager
 def connected(text: str, path: Path | None, what: str) -> Iterator[sa.Connection]:
-    if path and not path.is_file():
-        raise RunError(f"cannot read {path}: there is no such file. Check `url`.", retryable=True)
+    if path:
+        refuse_missing_file(path, "url")
     url = Url.parse(text)
     try:
         # By its parts, since SQLAlchemy would take what follows an @ in a password for the host.
@@ -109,12 +115,11 @@ class SQLAlchemyReader(TableReader):
     def _key_of(self, schema: str | None, table: str) -> tuple[str, ...]:
         inspector = sa.inspect(self._connection)
         if not inspector.has_table(table, schema):
-            raise RunError(f"cannot read {self._what}: it has no table {table}. Check `table`.", retryable=True)
+            raise no_such_table(f"the table {table} of {self._what}")
         return tuple(inspector.get_pk_constraint(table, schema)["constrained_columns"])
 
     def _parts(self, everything: Any, names: Sequence[str], since: Since) -> list[Any]:
-        place = Since(since.column, None).place_in(pa.schema((str(name), pa.null()) for name in names))
-        cursor: Any = sa.column(names[place])
+        cursor: Any = sa.column(names[cursor_place(since.column, names)])
         floor = None if since.floor is None else since.floor.as_py()
         if isinstance(floor, Decimal) and not self._connection.dialect.supports_native_decimal:
             floor = float(floor)

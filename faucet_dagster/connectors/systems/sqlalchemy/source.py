@@ -9,6 +9,7 @@ from pydantic import SecretStr, field_validator
 from faucet_dagster.connectors.aggregates.table import LiveTable
 from faucet_dagster.connectors.increments import Since
 from faucet_dagster.connectors.protocol import Source
+from faucet_dagster.connectors.systems.duckdb.names import Table as DuckDBTable
 from faucet_dagster.connectors.systems.sqlite.database import Table as SQLiteTable
 from faucet_dagster.connectors.systems.sqlite.source import SQLiteSource
 from faucet_dagster.connectors.tables.address import Url, authority, checked
@@ -52,8 +53,10 @@ class Database:
 
     def dataset(self, schema: str, name: str) -> Dataset:
         """As the connector of its own would name it, where there is one."""
+        if self.path and self.system == "sqlite":
+            return SQLiteTable(self.path, name).dataset
         if self.path:
-            return Dataset(self.namespace, f"{self.path.stem}.{schema or 'main'}.{name}".lower())
+            return DuckDBTable(self.path, schema or "main", name).dataset
         database = "" if schema and self.system == "mysql" else Url.for_names(self.text).database.replace("/", ".")
         parts = (database, schema or _DEFAULT_SCHEMAS.get(self.system, ""), name)
         return Dataset(self.namespace, ".".join(filter(None, parts)))
@@ -86,8 +89,7 @@ class SQLAlchemySource(TableSource[Table]):
     def live(self) -> AbstractContextManager[LiveTable]:
         from faucet_dagster.connectors.systems.sqlalchemy.live import Server, live_table
 
-        assert isinstance(self.rows, Table)
-        database, table = self._database, self.rows
+        database, table = self._database, self.table
         if database.system == "sqlite" and database.path:
             return SQLiteSource(database.path, SQLiteTable(database.path, table.name)).live()
         server = Server(database.text, database.path, str(database), self.dialect)

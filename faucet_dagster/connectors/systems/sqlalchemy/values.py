@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from faucet_dagster.connectors.tables.mixed import as_json
 from faucet_dagster.connectors.tables.reader import decimal_for
+from faucet_dagster.connectors.tables.texts import as_json
 from faucet_dagster.core.types import JSON, kind
 
 _PLAIN = {
@@ -28,6 +28,8 @@ _WHOLE_IN_A_FLOAT = 2**53
 
 
 class Tally:
+    """What the values of one column have been so far."""
+
     def __init__(self) -> None:
         self._types: set[pa.DataType] = set()
         self._largest = 0
@@ -67,7 +69,7 @@ class Tally:
 
 
 def as_array(values: Sequence[Any], to: pa.DataType) -> pa.Array:
-    """It raises if the values are not those that were tallied."""
+    """The values in their tallied type. It raises if they do not fit it."""
     if to == JSON:
         return as_json(values)
     if to == pa.string():

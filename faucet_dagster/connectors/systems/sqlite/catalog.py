@@ -1,7 +1,6 @@
-"""What a SQLite file says about a table that is loaded."""
+"""What a SQLite file says about its tables."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -9,10 +8,8 @@ from typing import Any
 from faucet_dagster.connectors.systems.sqlite.types import held_type, spelt_type
 from faucet_dagster.connectors.tables.columns import Column, Existing
 from faucet_dagster.connectors.tables.names import caseless
-from faucet_dagster.connectors.tables.session import VALUE
+from faucet_dagster.connectors.tables.session import VALUE, Run
 from faucet_dagster.core.names import quoted
-
-Run = Callable[..., list[tuple[Any, ...]]]
 
 _OURS = "/* faucet-dagster */"
 
@@ -47,12 +44,21 @@ def describe(run: Run, table: str) -> Existing | None:
     is_unique = run(f'SELECT 1 FROM pragma_index_list({VALUE}) WHERE "unique"', table)
     return Existing(
         tuple(columns),
-        _primary_key(run, table),
+        primary_key(run, table),
         has_rules=bool(is_unique or any(what == "trigger" for what, *_ in entries))
         or not all(column.is_ours for column in columns),
         refers_to_itself=any(caseless(key.parent) == caseless(table) for key in foreign_keys(run, table)),
         is_view=made[0] == "view",
     )
+
+
+def declared_types(run: Run, table: str) -> dict[str, str]:
+    """Of the columns that can be read, by name. Empty if there is no such table or view."""
+    listed = run(f"SELECT name, type FROM pragma_table_xinfo({VALUE}) WHERE hidden <> 1", table)
+    entries = "SELECT type, name FROM sqlite_master UNION ALL SELECT type, name FROM sqlite_temp_master"
+    is_view = run(f"SELECT 1 FROM ({entries}) WHERE type = 'view' AND name = {VALUE} COLLATE NOCASE", table)
+    # In a view, newer versions of SQLite call a column that has no type a BLOB.
+    return {name: "" if is_view and declared == "BLOB" else declared for name, declared in listed}
 
 
 def entries_of(run: Run, table: str) -> list[tuple[Any, ...]]:
@@ -66,7 +72,7 @@ def foreign_keys(run: Run, table: str) -> list[ForeignKey]:
     rows = run(f'SELECT id, "table", "from", "to" FROM pragma_foreign_key_list({VALUE}) ORDER BY id, seq', table)
     for (_, parent), group in groupby(rows, key=lambda row: row[:2]):
         _, _, own, theirs = zip(*group, strict=True)
-        keys.append(ForeignKey(own, parent, theirs if theirs[0] else _primary_key(run, parent)))
+        keys.append(ForeignKey(own, parent, theirs if theirs[0] else primary_key(run, parent)))
     return keys
 
 
@@ -87,7 +93,7 @@ def referrers(run: Run, table: str) -> list[tuple[str, ForeignKey]]:
 
 def is_indexed(run: Run, table: str, key: set[str]) -> bool:
     """Whether a row can be found by its key with no scan."""
-    if (primary := _primary_key(run, table)) and set(primary) <= key:
+    if (primary := primary_key(run, table)) and set(primary) <= key:
         return True
     for index, is_unique in run(f'SELECT name, "unique" FROM pragma_index_list({VALUE}) WHERE NOT partial', table):
         names = [name for (name,) in run(f"SELECT name FROM pragma_index_info({VALUE}) ORDER BY seqno", index)]
@@ -96,5 +102,5 @@ def is_indexed(run: Run, table: str, key: set[str]) -> bool:
     return False
 
 
-def _primary_key(run: Run, table: str) -> tuple[str, ...]:
+def primary_key(run: Run, table: str) -> tuple[str, ...]:
     return tuple(name for (name,) in run(f"SELECT name FROM pragma_table_info({VALUE}) WHERE pk ORDER BY pk", table))

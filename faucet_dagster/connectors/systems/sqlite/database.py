@@ -11,6 +11,7 @@ from pydantic import AfterValidator
 
 from faucet_dagster.connectors.retrying import PassingError
 from faucet_dagster.connectors.tables.names import caseless, split
+from faucet_dagster.connectors.tables.session import VALUE, Run
 from faucet_dagster.connectors.writing.paths import FilePath
 from faucet_dagster.core.config import refusal
 from faucet_dagster.core.errors import RunError
@@ -71,9 +72,13 @@ def connected(path: Path | None, *, create: bool = False) -> Iterator[sqlite3.Co
         yield connection
 
 
+def runner(connection: sqlite3.Connection) -> Run:
+    return lambda statement, *values: connection.execute(statement.replace(VALUE, "?"), values).fetchall()
+
+
 @contextmanager
 def withholding(action: str) -> Iterator[None]:
-    """`action` completes "cannot ..."."""
+    """Turns SQLite's errors into ours, without their text. `action` completes "cannot ..."."""
     try:
         yield
     except sqlite3.Error as error:

@@ -10,7 +10,8 @@ import pyarrow as pa
 from faucet_dagster.connectors.aggregates.dialect import SQLITE
 from faucet_dagster.connectors.aggregates.giving_way import between_loads
 from faucet_dagster.connectors.aggregates.table import Answer, LiveTable, typed
-from faucet_dagster.connectors.systems.sqlite.database import Table, connected, withholding
+from faucet_dagster.connectors.systems.sqlite import catalog
+from faucet_dagster.connectors.systems.sqlite.database import Table, connected, runner, withholding
 from faucet_dagster.connectors.systems.sqlite.types import affinity, held_type
 from faucet_dagster.connectors.tables.reader import no_such_table
 from faucet_dagster.core.names import quoted
@@ -36,11 +37,10 @@ def live_table(table: Table) -> LiveTable:
         return between_loads(table.path, opened, lambda connection: connection.execute(sql).fetchall())
 
     def described(connection: sqlite3.Connection) -> LiveTable:
-        listing = "SELECT name, upper(type), pk FROM pragma_table_xinfo(?) WHERE hidden <> 1"
-        if not (columns := connection.execute(listing, [table.name]).fetchall()):
+        if not (declared := catalog.declared_types(runner(connection), table.name)):
             raise no_such_table(table)
-        schema = pa.schema([_field(connection, table, name, declared) for name, declared, _ in columns])
-        key = tuple(name for name, _, place in sorted(columns, key=lambda column: column[2]) if place)
+        schema = pa.schema([_field(connection, table, name, sql.upper()) for name, sql in declared.items()])
+        key = catalog.primary_key(runner(connection), table.name)
         return LiveTable(SQLITE, table.sql, schema, key, ask, table.path)
 
     return between_loads(table.path, opened, described)

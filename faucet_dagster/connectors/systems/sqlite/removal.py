@@ -9,8 +9,7 @@ from faucet_dagster.connectors.removing.removal import VIEW, Removal
 from faucet_dagster.connectors.removing.sql import Dialect, breaks_a_constraint, cascades, remove_rows, until_empty
 from faucet_dagster.connectors.retrying import retrying
 from faucet_dagster.connectors.systems.sqlite import catalog
-from faucet_dagster.connectors.systems.sqlite.database import Table, connected, withholding
-from faucet_dagster.connectors.systems.sqlite.session import SQLiteSession
+from faucet_dagster.connectors.systems.sqlite.database import connected, runner, withholding
 from faucet_dagster.connectors.systems.sqlite.source import SQLiteSource
 from faucet_dagster.connectors.writing.disk import locked
 from faucet_dagster.core.names import quoted
@@ -24,12 +23,11 @@ _DIALECT = Dialect(
 
 class SQLiteRemover:
     def __init__(self, source: SQLiteSource) -> None:
-        assert isinstance(source.rows, Table)
-        self._table = source.rows
+        self._table = source.table
 
     def obstacle(self) -> str | None:
         with self._connected() as connection:
-            existing = catalog.describe(SQLiteSession(connection, self._table).run, self._table.name)
+            existing = catalog.describe(runner(connection), self._table.name)
             return VIEW if existing and existing.is_view else None
 
     def remove(self, removal: Removal) -> int:
@@ -43,7 +41,7 @@ class SQLiteRemover:
     def _remove(self, removal: Removal) -> int:
         table = self._table
         with self._connected() as connection:
-            run = SQLiteSession(connection, table).run
+            run = runner(connection)
 
             def size() -> int:
                 return sum(run(f"SELECT count(*) FROM main.{quoted(name)}")[0][0] for name in related)

@@ -27,10 +27,10 @@ _LOOKS_NUMERIC = r"\s*[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?\s*"
 
 def changed(values: pa.Array, column: Column) -> Flags:
     """SQLite stores a NaN as null. In a numeric column it turns whatever looks like a number into one."""
-    leaning = affinity(column.sql)
+    own_affinity = affinity(column.sql)
     if kind(values.type) == "float":
         return flags(pc.is_nan(values.cast(pa.float64())))
-    if column.held is not None or leaning in ("text", "blob"):
+    if column.held is not None or own_affinity in ("text", "blob"):
         return np.zeros(len(values), bool)
     values = stored(values)
     if kind(values.type) == "string":
@@ -38,7 +38,7 @@ def changed(values: pa.Array, column: Column) -> Flags:
     elif kind(values.type) != "integer":
         return np.zeros(len(values), bool)
     as_float = lost(values, exactly(values, pa.float64()))
-    if leaning == "real":
+    if own_affinity == "real":
         return as_float
     # Only a bare integer is read as one: with a point in it, it goes by way of a float.
     whole = only(values, matches(values, "-?[0-9]+")) if kind(values.type) == "string" else values

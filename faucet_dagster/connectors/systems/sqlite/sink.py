@@ -25,13 +25,9 @@ if TYPE_CHECKING:
     from faucet_dagster.connectors.systems.sqlite.session import SQLiteSession
 
 
-class SQLiteSink(EmbeddedSink):
-    def __init__(self, table: Table) -> None:
-        super().__init__(table.path, table)
-        self._own = table
-
+class SQLiteSink(EmbeddedSink[Table]):
     def _source(self) -> Source:
-        return SQLiteSource(self._path, self._own)
+        return SQLiteSource(self._path, self._table)
 
     def _look(self, question: Callable[[Session], Answer]) -> Answer:
         return self._transact(self._path, question, writes=False)
@@ -60,7 +56,7 @@ class SQLiteSink(EmbeddedSink):
         def attempt() -> Answer:
             turn = locked(path.resolve().parent) if path and writes else nullcontext()
             with turn, connected(path, create=writes) as connection:
-                session = SQLiteSession(connection, self._own)
+                session = SQLiteSession(connection, self._table)
                 session.run("BEGIN IMMEDIATE" if writes else "BEGIN")
                 return work(session)
 
@@ -77,7 +73,8 @@ class SQLiteSinkConfig(SinkConfig):
     _in_main = field_validator("table")(in_main)
 
     def sink(self, folder: Path) -> Sink:
-        return SQLiteSink(Table.parse(folder / Path(self.path).expanduser(), self.table))
+        path = folder / Path(self.path).expanduser()
+        return SQLiteSink(path, Table.parse(path, self.table))
 
 
 CONFIG = SQLiteSinkConfig

@@ -9,8 +9,8 @@ from typing import Any
 import pyarrow as pa
 
 from faucet_dagster.connectors.systems.sqlite.types import affinity, spelt_type
-from faucet_dagster.connectors.tables.mixed import as_json, json_text
 from faucet_dagster.connectors.tables.reader import decimal_for, parsed
+from faucet_dagster.connectors.tables.texts import as_json, json_text
 from faucet_dagster.core.batch import CameAs
 from faucet_dagster.core.names import quoted
 from faucet_dagster.core.types import JSON, kind
@@ -23,8 +23,8 @@ _WHOLE_IN_A_FLOAT = 2**53
 
 
 @dataclass(frozen=True)
-class Reading:
-    """`came` makes an array of what the driver gives. If that is not of the field's type, it is text to be parsed."""
+class Decoder:
+    """Decodes a column. `came` makes an array of the driver's values: in the field's type, or as text to parse."""
 
     field: pa.Field
     came: Callable[[Sequence[Any]], pa.Array]
@@ -42,34 +42,34 @@ class Survey:
         self._wheres = wheres
         self._floor = {"floor": floor}
 
-    def readings(self, declared: dict[str, str]) -> list[Reading]:
+    def decoders(self, declared: dict[str, str]) -> list[Decoder]:
         """A column with no declared type is judged by all its rows, so that each increment agrees on it."""
         classes = self._classes([name for name in declared if declared[name]], self._wheres)
         classes |= self._classes([name for name in declared if not declared[name]], ["1"])
-        return [self._reading(name, declared[name].upper(), classes[name]) for name in declared]
+        return [self._decoder(name, declared[name].upper(), classes[name]) for name in declared]
 
-    def _reading(self, name: str, declared: str, classes: set[str]) -> Reading:
-        def reading(arrow_type: pa.DataType, came: Callable[[Sequence[Any]], pa.Array] | None = None) -> Reading:
-            return Reading(pa.field(name, arrow_type), came or (lambda values: pa.array(values, arrow_type)))
+    def _decoder(self, name: str, declared: str, classes: set[str]) -> Decoder:
+        def decoder(arrow_type: pa.DataType, came: Callable[[Sequence[Any]], pa.Array] | None = None) -> Decoder:
+            return Decoder(pa.field(name, arrow_type), came or (lambda values: pa.array(values, arrow_type)))
 
         if declared in ("JSON", "JSON_TEXT") or (declared == "JSONB" and "blob" not in classes):
-            return reading(JSON, _documents)
+            return decoder(JSON, _documents)
         if (spelt := spelt_type(declared)) and classes <= {"text"}:
-            return reading(spelt, _texts)
+            return decoder(spelt, _texts)
         if declared.startswith("BOOL") and classes <= {"integer"} and not self._any(name, "{} NOT IN (0, 1)"):
-            return reading(pa.bool_(), lambda values: pa.array(values, pa.int8()).cast(pa.bool_()))
+            return decoder(pa.bool_(), lambda values: pa.array(values, pa.int8()).cast(pa.bool_()))
         if declared.startswith("BOOL") and classes != {"text"}:
-            return reading(JSON, lambda values: as_json(bool(each) if each in (0, 1) else each for each in values))
+            return decoder(JSON, lambda values: as_json(bool(each) if each in (0, 1) else each for each in values))
         if re.search("DATE|TIME", declared) and classes <= {"text"} and affinity(declared) == "numeric":
-            return Reading(CameAs.TEXT.field(name), _texts)
+            return Decoder(CameAs.TEXT.field(name), _texts)
         if classes <= {"integer", "real"} and (number := self._number(name, declared, classes)):
-            return reading(number, _numerals if kind(number) == "decimal" else None)
+            return decoder(number, _numerals if kind(number) == "decimal" else None)
         if not classes:
-            return reading(_BY_CLASS.get(affinity(declared), pa.null()) if declared else pa.null())
+            return decoder(_BY_CLASS.get(affinity(declared), pa.null()) if declared else pa.null())
         only, *others = classes
         is_as_declared = affinity(declared) in (only, "blob") or (affinity(declared) == "numeric" and only != "text")
         is_odd_text = only == "text" and affinity(declared) == "numeric" and not _is_a_number(declared)
-        return reading(_BY_CLASS[only]) if not others and (is_as_declared or is_odd_text) else reading(JSON, as_json)
+        return decoder(_BY_CLASS[only]) if not others and (is_as_declared or is_odd_text) else decoder(JSON, as_json)
 
     def _number(self, name: str, declared: str, classes: set[str]) -> pa.DataType | None:
         """SQLite stores 2.0 as 2 in a numeric column, so there it is no sign of an integer."""

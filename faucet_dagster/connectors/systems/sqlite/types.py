@@ -8,7 +8,8 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from faucet_dagster.core.types import JSON, MAX_DIGITS, NESTED, kind
+from faucet_dagster.connectors.tables.columns import decimal_size, decimal_type, value_type
+from faucet_dagster.core.types import JSON, NESTED, kind
 from faucet_dagster.core.values.arrays import concat
 from faucet_dagster.core.values.spell import to_json, to_text
 
@@ -39,11 +40,10 @@ def affinity(declared: str) -> str:
 
 
 def sql_type(arrow_type: pa.DataType) -> str:
-    arrow_type = arrow_type.value_type if pa.types.is_dictionary(arrow_type) else arrow_type
+    arrow_type = value_type(arrow_type)
     match name := kind(arrow_type):
         case "decimal":
-            scale = max(arrow_type.scale, 0)
-            return f"DECIMAL_TEXT({max(arrow_type.precision - arrow_type.scale, 0) + scale},{scale})"
+            return "DECIMAL_TEXT({},{})".format(*decimal_size(arrow_type))
         case "integer" if arrow_type == pa.uint64():
             return "DECIMAL_TEXT(20,0)"
         case "time" | "timestamp" | "timestamptz":
@@ -54,8 +54,7 @@ def sql_type(arrow_type: pa.DataType) -> str:
 def spelt_type(declared: str) -> pa.DataType | None:
     """The type of the values, for one of our types that keep them as text."""
     if digits := re.fullmatch(r"DECIMAL_TEXT\((\d+),(\d+)\)", declared):
-        precision, scale = map(int, digits.groups())
-        return (pa.decimal128 if precision <= MAX_DIGITS else pa.decimal256)(precision, scale)
+        return decimal_type(*map(int, digits.groups()))
     return _AS_TEXT.get(declared)
 
 

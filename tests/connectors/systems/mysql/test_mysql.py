@@ -65,10 +65,7 @@ def test_a_zero_date_is_null_and_an_impossible_one_is_unreadable(target):
 def test_a_cursor_uses_its_index(target):
     target.sql("CREATE TABLE t (n INT, v INT, KEY by_n (n)) SELECT seq n, seq v FROM seq_1_to_9999; ANALYZE TABLE t")
     with target.source().open_since(Since("n", pa.scalar(9990))) as reader:
-        assert all(
-            "by_n" in target.sql(f"EXPLAIN {query}")[0][6:7] + target.sql(f"EXPLAIN {query}")[0][5:6]
-            for query in reader._queries
-        )
+        assert [target.sql(f"EXPLAIN {query}")[0][5] for query in reader._queries] == ["by_n", "by_n"]
 
 
 def test_what_mysql_has_no_room_for_is_refused(target):
@@ -109,3 +106,9 @@ def test_a_user_needs_no_more_than_the_documented_rights(target):
             modest.load("append", {"new": [1]})
     finally:
         target.sql(f"DROP USER {user}")
+
+
+@pytest.mark.parametrize("option", ["ssl_verify_cert=sure", "ssl_verify_identity=yes", "connect_timeout=0", "tls=1"])
+def test_an_option_that_would_not_take_effect_is_an_error(target, option):
+    with pytest.raises(RunError, match="an option in `url` is wrong"):
+        read(target.source(url=f"{target.url}?{option}", query="SELECT 1"))

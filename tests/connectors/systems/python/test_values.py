@@ -128,3 +128,11 @@ def test_a_record_that_nothing_can_hold_is_unreadable_alone():
 def test_what_is_no_record_is_an_error(given, name):
     with pytest.raises(RunError, match=f"^f gives a value of type {name}. Yield dicts"):
         list(batches_of(given, "f"))
+
+
+@pytest.mark.parametrize(
+    "value", [timedelta.max, [datetime.min.replace(tzinfo=timezone(timedelta(hours=1)))], np.datetime64(1, "Y")]
+)
+def test_a_time_that_nothing_can_hold_is_unreadable_alone(value):
+    [batch] = batches_of([{"v": value}, {"v": 1}], "f")
+    assert (batch.rows.to_pylist(), [each.offset for each in batch.unreadable]) == ([{"v": "1"}], [0])

@@ -61,10 +61,17 @@ def test_mixed_values_are_json(target):
 def test_faults_say_what_to_fix(target):
     target.load("append", {"n": [1]})
     for source, words in [
-        (source_of(target, table="nobody"), "has no table nobody"),
+        (source_of(target, table="nobody"), "the table nobody of .* no such table"),
         (source_of(target, query="SELECT x4711"), "is withheld"),
         (CONFIG(url="nosuch://a:x4711@127.0.0.1/db", table="t").source(target.folder), "not installed"),
     ]:
         with pytest.raises(RunError, match=words) as refused:
             read(source)
         assert "x4711" not in refused.value.message
+
+
+@pytest.mark.parametrize("system", ["sqlite", "duckdb"])
+def test_a_table_in_a_file_is_the_dataset_that_its_own_connector_names(new_target, system, tmp_path):
+    target = new_target(system, tmp_path, "shop.2024.db", table="Öl")
+    source = CONFIG(url=f"{system}:///shop.2024.db", table="Öl").source(tmp_path)
+    assert source.datasets == [target.sink().dataset]

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from faucet_dagster.connectors.systems.mysql import catalog, rules
-from faucet_dagster.connectors.systems.mysql.address import Table, ticked
+from faucet_dagster.connectors.systems.mysql.address import Table
 from faucet_dagster.connectors.systems.mysql.connection import Connection
-from faucet_dagster.connectors.tables.names import BOOKKEEPING
+from faucet_dagster.connectors.tables.names import BOOKKEEPING, ticked
 from faucet_dagster.connectors.tables.plan import Plan
 from faucet_dagster.connectors.tables.refusals import Refused, breaks, isolated, null_in
 from faucet_dagster.core.values.arrays import lengths
@@ -20,8 +20,8 @@ _PLACE = f"{BOOKKEEPING}_place"
 _IS_OLD = f"{BOOKKEEPING}_is_old"
 
 
-class Putting:
-    """The rows of a merge go by way of a temporary table, and end in their places."""
+class Loader:
+    """Writes rows that are spelt as SQL tuples. For a merge each ends in its index, and goes to a temporary table."""
 
     def __init__(self, connection: Connection, table: Table, plan: Plan, packet_bytes: int) -> None:
         self._connection = connection

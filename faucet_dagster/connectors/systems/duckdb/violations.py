@@ -16,7 +16,7 @@ from faucet_dagster.core.names import quoted
 CANDIDATES = "_faucet_candidates"
 
 
-class Offenders:
+class Violations:
     """`CANDIDATES` has each row as it would stand in the table, with its `PLACE`. A merge has a `key`."""
 
     def __init__(self, connection: Connection, table: Table, existing: Existing, key: Sequence[str]) -> None:

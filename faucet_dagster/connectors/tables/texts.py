@@ -1,4 +1,4 @@
-"""A column whose values are of several types, as JSON."""
+"""Text for values that have no plain one: hex for bytes, and JSON for a column of several types."""
 
 import json
 import math
@@ -10,6 +10,12 @@ from typing import Any
 import pyarrow as pa
 
 from faucet_dagster.core.types import JSON
+
+
+def as_hex(values: pa.Array) -> pa.StringArray:
+    import polars as pl  # Arrow has no kernel for this, and polars is slow to import.
+
+    return pl.Series(values).bin.encode("hex").to_arrow().cast(pa.string())
 
 
 def as_json(values: Iterable[Any]) -> pa.Array:
