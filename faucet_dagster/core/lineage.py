@@ -21,6 +21,8 @@ class Dataset:
 
 @dataclass(frozen=True)
 class DatasetColumn:
+    """A column as lineage names it: by its dataset and its own name."""
+
     dataset: Dataset
     name: str
 
