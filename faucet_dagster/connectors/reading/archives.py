@@ -65,7 +65,7 @@ class Content:
 
 
 def contents(file: StoredFile, suffixes: Sequence[str]) -> list[Content]:
-    """One for most files. A zip archive is read like a folder, unless it holds a single file."""
+    """What a file holds: one content, or for a zip archive its members, which are picked as in a folder."""
     with file.open() as stream:
         start = stream.read(16)
         compression = next((name for name, signature in _SIGNATURES.items() if re.match(signature, start)), None)

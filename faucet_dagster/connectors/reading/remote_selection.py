@@ -25,7 +25,7 @@ from faucet_dagster.core.lineage import Dataset
 
 @dataclass(frozen=True)
 class RemoteSelection:
-    """Its members mean what a `Selection`'s do."""
+    """A `Selection` of files at a URL."""
 
     location: StorePath
     suffixes: tuple[str, ...]
@@ -43,19 +43,19 @@ class RemoteSelection:
             if entry and not entry.is_folder:
                 return [RemoteFile.listed(self.location, entry, Blocks())]
             root, pattern = (self.location.key, WHOLE_FOLDER) if entry else _root_and_pattern(self.location.key)
-            found = self._matching(StorePath(self.location.store, root), pattern) if pattern else []
-            found = [each for each in found if not entry or is_of_format(each.key.name, self.suffixes)]
-            if not found:
+            matched = self._matching(StorePath(self.location.store, root), pattern) if pattern else []
+            matched = [file for file in matched if not entry or is_of_format(file.key.name, self.suffixes)]
+            if not matched:
                 self.location.store.check_bucket()
                 raise nothing_found(str(self.location), self.suffixes if entry else None, "Check `path`.")
         store, blocks = self.location.store, Blocks()
         return [
-            RemoteFile.listed(StorePath(store, each.key), each, blocks, self._partition(root, each.key))
-            for each in sorted(found, key=lambda each: each.key)
+            RemoteFile.listed(StorePath(store, file.key), file, blocks, self._partition(root, file.key))
+            for file in sorted(matched, key=lambda file: file.key)
         ]
 
     def covers(self, dataset: Dataset) -> bool:
-        """It asks the store nothing, so a name with no wildcard may be a file or a folder."""
+        """Whether that dataset is selected. The store is not asked, so a plain name may be a file or a folder."""
         root, pattern = _root_and_pattern(Key("/", self.dataset.name))
         file = Key("/", dataset.name)
         if dataset == self.dataset or (self.has_partitions and overlaps_partitions(root, pattern, file)):
@@ -67,7 +67,7 @@ class RemoteSelection:
     def _matching(self, root: StorePath, pattern: tuple[str, ...]) -> list[Entry]:
         with outside_commits(str(self.location), lambda: self.has_partitions and bool((root / COMMIT_MARK).entry())):
             listed = root.files(None if ANY_DEPTH in pattern else len(pattern))
-        return [each for each in listed if matches(each.key.relative_to(root.key).parts, pattern)]
+        return [file for file in listed if matches(file.key.relative_to(root.key).parts, pattern)]
 
     def _partition(self, root: Key, file: Key) -> Partition:
         return partition_below(root, file) if self.has_partitions else ()

@@ -33,7 +33,7 @@ def is_of_format(name: str, suffixes: Sequence[str]) -> bool:
 
 @dataclass(frozen=True)
 class Selection:
-    """`suffixes` pick the files of a folder. If it `has_partitions`, a folder `COLUMN=VALUE` stands for a column."""
+    """Local files. `suffixes` pick those of a folder. If it `has_partitions`, a folder `COLUMN=VALUE` is a column."""
 
     folder: Path
     path: str
@@ -49,7 +49,7 @@ class Selection:
         return self.folder / expanded(self.path)
 
     def files(self) -> list[StoredFile]:
-        """In order of name. There is at least one."""
+        """The selected files, in order of name. It is an error if there is none."""
         root, pattern = self._root_and_pattern()
         if not pattern:
             if root.exists() and not root.is_file():
@@ -57,7 +57,7 @@ class Selection:
             return [StoredFile.at(root, self._name(root))]
         try:
             with outside_commits(self.path, lambda: self.has_partitions and (root / COMMIT_MARK).exists()):
-                paths = sorted(filter(self._filter(), set(_walk(root, pattern))))
+                paths = sorted(filter(self._filter(), set(_walk(root, pattern))), key=lambda path: path.parts)
         except OSError as error:
             raise os_failure(f"list {self.path}", error) from None
         if not paths:
@@ -109,7 +109,7 @@ def nothing_found(path: str, suffixes: Sequence[str] | None, cure: str) -> RunEr
 
 @contextmanager
 def outside_commits(path: str, is_marked: Callable[[], bool]) -> Iterator[None]:
-    """Around a listing, which in mid-commit would have some of a load's files and not others."""
+    """Fails a listing made during a commit, which would have some of a load's files and not others."""
     was_marked = is_marked()
     yield
     if was_marked or is_marked():

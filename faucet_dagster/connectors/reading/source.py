@@ -93,7 +93,7 @@ class FileSourceConfig(SourceConfig):
     def parts(self, file: StoredFile) -> Sequence[Part]: ...
 
     def parts_by_file(self, files: Sequence[StoredFile]) -> Sequence[Sequence[Part]]:
-        """For a format that can share work among files."""
+        """The parts of each file. A format that can share work among files overrides this."""
         return [self.parts(file) for file in files]
 
     def source(self, folder: Path) -> Source:

@@ -52,11 +52,11 @@ class StoredFile(ABC):
 
     @property
     def signature(self) -> tuple[object, ...]:
-        """It changes when there is something new to load."""
+        """What the sensor compares. It changes when there is something new to load."""
         return self.name, self.size, self.modified_ns
 
     def digest(self) -> str:
-        """The same bytes in another partition are other rows."""
+        """A digest of its bytes and its partition, as the same bytes in another partition are other rows."""
         digest = hashlib.sha256(repr(self.partition).encode() if self.partition else b"")
         with self.open() as stream:
             while chunk := stream.read(1 << 20):
@@ -65,7 +65,7 @@ class StoredFile(ABC):
 
     @abstractmethod
     def open(self) -> AbstractContextManager[IO[bytes]]:
-        """Its bytes. A change is reported ahead of any fault in them, since a half-written file has many."""
+        """Opens it to read. A change is reported ahead of any fault in its bytes, as a half-written file has many."""
 
 
 @dataclass(frozen=True)

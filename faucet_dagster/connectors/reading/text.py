@@ -54,7 +54,7 @@ Encoding = Annotated[str, AfterValidator(_known_encoding)]
 
 
 class Text:
-    """A byte-order mark outranks `encoding`. With neither, the text is UTF-8, or if `may_be_legacy` Windows-1252."""
+    """Decodes a file. A byte-order mark outranks `encoding`. Else it is UTF-8, or if `may_be_legacy` Windows-1252."""
 
     def __init__(self, content: Content, encoding: str | None, *, may_be_legacy: bool) -> None:
         self.name = content.name
@@ -75,7 +75,7 @@ class Text:
         return take(self.chunks(), HEAD_BYTES)[:HEAD_BYTES]
 
     def chunks(self) -> Iterator[bytes]:
-        """Cut anywhere, and with no byte-order mark. Bytes that are not valid are left for the parser to find."""
+        """The text in pieces that may end anywhere, with no byte-order mark. Invalid bytes are left for the parser."""
         chunks = self._content.chunks()
         chunks = chain([self._read_start(take(chunks, SIGNATURE_BYTES))], chunks)
         for chunk in chunks:

@@ -28,11 +28,11 @@ class Draft(ABC):
 
     @abstractmethod
     def replacing(self) -> AbstractContextManager[None]:
-        """Around the writing. If that ends well, and the file is as it was, the draft takes its place."""
+        """Write the draft inside this. If that ends well and the file is unchanged, the draft takes its place."""
 
     @abstractmethod
     def remove_file(self) -> None:
-        """With the partition folders that it leaves empty, as their names are values too."""
+        """Removes the file, and the partition folders that it leaves empty, as their names are values too."""
 
     def _changed(self) -> RunError:
         return RunError(f"{self._file.name} changed while it was being rewritten. Run again.", retryable=True)

@@ -97,7 +97,7 @@ def cannot_rewrite(file: StoredFile, reason: str) -> RunError:
 
 
 def text_of(file: StoredFile) -> Iterator[bytes]:
-    """In chunks. A byte order mark is one by itself."""
+    """The file's text, in chunks. A byte order mark is a chunk by itself."""
     try:
         for place, chunk in enumerate(old_text(file.path, file.path)):
             has_mark = not place and chunk.startswith(codecs.BOM_UTF8)
@@ -109,7 +109,7 @@ def text_of(file: StoredFile) -> Iterator[bytes]:
 
 
 def lines_of(file: StoredFile) -> Iterator[bytes]:
-    """Each with its end. A byte order mark comes as one by itself."""
+    """The file's lines, each with its end. A byte order mark is a line by itself."""
     rest: list[bytes] = []
     for chunk in text_of(file):
         *lines, last = chunk.splitlines(keepends=True) or [b""]
@@ -130,7 +130,7 @@ def some_at_a_time(items: Iterable[_Item]) -> Iterator[list[_Item]]:
 
 
 def json_records(records: Iterable[bytes], removal: Removal) -> Iterator[bytes]:
-    """Each record as it is to be, which is empty if it goes."""
+    """Each record as it is to be written: unchanged, redacted, or empty if it is deleted."""
     for some in some_at_a_time(records):
         fields = members(parsed(pa.array(some, pa.binary()).cast(pa.string()))[0])
         rows = pa.record_batch(list(fields.values()), pa.schema(map(CameAs.JSON.field, fields)))

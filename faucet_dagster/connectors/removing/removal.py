@@ -41,7 +41,7 @@ class Removal:
         return self.pick(as_texts(rows, self.reads), rows.num_rows)
 
     def blanked(self, names: Iterable[str]) -> list[str]:
-        """As the store spells them. A nested value goes with its whole column."""
+        """Those of the store's columns that are redacted. A nested value goes with its whole column."""
         return [name for name in names if any(path_below(field, name) is not None for field in self.blank)]
 
     def refuse_unknown_blanks(self, names: Sequence[str]) -> None:
@@ -78,7 +78,7 @@ class History(Protocol):
 
 
 def as_texts(rows: pa.RecordBatch, is_wanted: Callable[[str], bool]) -> dict[str, pa.StringArray]:
-    """By folded name."""
+    """The wanted columns as text, by folded name."""
     texts: dict[str, pa.StringArray] = {}
     for column, values in zip(rows.schema, rows.columns, strict=True):
         if is_wanted(column.name):

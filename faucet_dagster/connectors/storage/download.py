@@ -49,7 +49,7 @@ class Body:
         self._stream = gzip.GzipFile(fileobj=answer.unread, mode="rb") if encoding else answer.unread
 
     def read(self, size: int) -> bytes:
-        """It is short only at the end."""
+        """The next `size` bytes, or fewer at the end."""
         pieces = []
         with self._reporting():
             try:
@@ -76,7 +76,7 @@ class Download(Blockwise):
         self._accept(first)
 
     def size(self) -> int:
-        """Whoever asks will jump about, and each jump back would be a new download. So the file is held."""
+        """Fetches and holds it all: a reader that asks will seek, and each seek back would download it anew."""
         self._blocks.most_bytes = HELD_BYTES
         while (known := self._size) is None and max(self._stated, len(self._digests) * BLOCK_BYTES) <= HELD_BYTES:
             self.block(len(self._digests))

@@ -103,7 +103,7 @@ def revealed(secret: SecretStr | None) -> str | None:
 
 
 def checked_path(path: str) -> str:
-    """For a source's validator."""
+    """Refuses a source's path if it is a URL that cannot be read."""
     if is_web(path):
         check_web_url(path)
     elif is_url(path):
@@ -112,7 +112,7 @@ def checked_path(path: str) -> str:
 
 
 def check_options(path: str, options: StorageOptions | None) -> None:
-    """For a validator. A path that starts with a reference may yet turn out to be a URL."""
+    """Refuses options that the path's store does not take. A path that starts with a reference may yet be a URL."""
     if options is None or path.startswith("${"):
         return
     if not is_url(path):

@@ -19,7 +19,7 @@ _READ_TRIES = 5
 
 @dataclass(frozen=True)
 class StorePath:
-    """What it shares with a `Path` means the same. Use it inside `reporting`."""
+    """A `Path` in a store. Its methods raise the driver's errors, so call them inside `reporting`."""
 
     store: Store
     key: Key
@@ -99,7 +99,7 @@ class StorePath:
 
 
 def for_each(store: Store, act: Callable[[_Item], object], items: Iterable[_Item]) -> None:
-    """Several at once, where the store gains by it."""
+    """Acts on each item, on several at once where the store gains by it."""
     items = list(items)
     if store.requests_at_once == 1 or len(items) < 2:
         for item in items:

@@ -21,7 +21,7 @@ class ChangedError(RunError):
 
 
 class Blocks:
-    """The blocks that were used last. A file is looked at several times, and a small one is thus fetched once."""
+    """A cache of the blocks used last. A file is looked at several times, and a small one is thus fetched once."""
 
     def __init__(self) -> None:
         self._blocks: OrderedDict[tuple[Key, int], bytes] = OrderedDict()
@@ -45,11 +45,11 @@ class Blockwise(ABC):
 
     @abstractmethod
     def size(self) -> int:
-        """Only a reader that needs the whole file at hand asks for it."""
+        """The file's size. Only a reader that needs the whole file at hand asks for it."""
 
     @abstractmethod
     def block(self, number: int) -> bytes:
-        """The last is short, and those after it are empty."""
+        """One block of `BLOCK_BYTES`. The last is short, and those after it are empty."""
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:

@@ -37,7 +37,7 @@ class Connection:
 
     @contextmanager
     def session(self) -> Iterator[paramiko.SFTPClient]:
-        """Nobody else uses it meanwhile, as paramiko mixes up the answers to requests that overlap."""
+        """Lends a session to one user at a time, as paramiko mixes up the answers to requests that overlap."""
         try:
             session = self._take()
             try:
@@ -57,7 +57,7 @@ class Connection:
 
     @staticmethod
     def fetch(file: paramiko.SFTPFile, pieces: Sequence[tuple[int, int]]) -> bytes:
-        """Each piece is a start and a size. All are asked for before any answer is awaited.
+        """Reads pieces, each a start and a size. All are asked for before any answer is awaited.
 
         paramiko's `readv` asks from a second thread, which races with the reader and now and then breaks the session.
         """

@@ -34,7 +34,7 @@ class Version:
 
 
 class Store(ABC):
-    """Its methods raise what its driver raises, which `reporting` translates. A missing file is a FileNotFoundError."""
+    """A place for files. Methods raise the driver's errors, for `reporting`. A missing file is a FileNotFoundError."""
 
     requests_at_once: ClassVar[int] = 1
     most_file_bytes: int | None = None
@@ -56,7 +56,7 @@ class Store(ABC):
 
     @abstractmethod
     def files(self, folder: Key, depth: int | None) -> Iterator[Entry]:
-        """At least those within `depth` steps that are in no hidden folder. A folder that is missing has none."""
+        """The files below a folder: at least those within `depth` steps and in no hidden folder. It may be missing."""
 
     @abstractmethod
     def version(self, key: Key) -> Version: ...
@@ -75,15 +75,15 @@ class Store(ABC):
 
     @abstractmethod
     def remove(self, key: Key) -> None:
-        """If it is there."""
+        """Removes a file, if it is there."""
 
     @abstractmethod
     def make_folder(self, key: Key) -> None:
-        """With those above it, but never a bucket."""
+        """Makes a folder and those above it, but never a bucket."""
 
     @abstractmethod
     def remove_folder(self, key: Key) -> None:
-        """If it is there, and empty."""
+        """Removes a folder, if it is there and empty."""
 
     def check_bucket(self) -> None:  # noqa: B027
         """Raises if the reason that nothing was found is that there is no such bucket."""

@@ -34,13 +34,13 @@ def is_url(path: str) -> bool:
 
 
 def is_web_glob(url: str) -> bool:
-    """A `?` starts the query, in which anything may stand."""
+    """Whether its path has a wildcard. A `?` is none, as it starts the query."""
     path = re.split("[?#]", re.sub(_REFERENCE, "", url).partition("://")[2])[0].partition("/")[2]
     return "*" in path or "[" in path
 
 
 def check_web_url(url: str) -> None:
-    """For a validator. No refusal quotes the URL."""
+    """Refuses an HTTP URL that is malformed or a glob, without quoting it."""
     if "${" not in url and origin_of(url) is None:
         raise refusal("this URL is malformed. Write https://HOST/PATH, and percent-encode a password in it.")
     if is_web_glob(url):
@@ -59,7 +59,7 @@ class Url:
 
     @classmethod
     def parse(cls, path: str) -> "Url":
-        """For a validator. No refusal quotes the URL."""
+        """Refuses, without quoting it, a URL that is malformed, of no known store, or may hold a secret."""
         if is_web(path):
             raise refusal(READ_ONLY)
         found = _URL.fullmatch(path)

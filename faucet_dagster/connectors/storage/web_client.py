@@ -117,7 +117,7 @@ class WebClient:
 
 
 def _version_of_range(answer: Answer, start: int) -> Version | None:
-    """None unless it is the range that was asked for, and can be told from that of another version.
+    """The file's version, if the answer is the range that was asked for and can tell one version from another.
 
     A weak ETag cannot tell, nor can a time within whose second the file may change again (RFC 9110, section 8.8).
     """

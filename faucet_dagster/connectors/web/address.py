@@ -36,7 +36,7 @@ def origin_of(url: str) -> str | None:
 
 
 def dataset_of(url: str) -> Dataset:
-    """With no user and no query. A step of the path that looks like a token is replaced by a digest."""
+    """The URL's dataset, with no user and no query. A step of the path that looks like a token becomes a digest."""
     origin = origin_of(url)
     if origin is None:
         return Dataset("rest", "".join(re.findall(r"\$\{[^{}]+\}", url)[:1]))
@@ -46,7 +46,7 @@ def dataset_of(url: str) -> Dataset:
 
 
 def shown(path: str) -> str:
-    """For people. An HTTP URL is named as its dataset is, and any other path as it is written."""
+    """A path that is safe to show. An HTTP URL is named as its dataset is, and any other path as it is written."""
     if not is_web(path):
         return path
     dataset = dataset_of(path)

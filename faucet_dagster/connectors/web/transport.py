@@ -84,7 +84,7 @@ class _Session(requests.Session):
 
 
 class Transport:
-    """Each origin has its own session, as cookies do not tell one port from another."""
+    """Sends requests. Each origin has its own session, as cookies do not tell one port from another."""
 
     def __init__(self, settings: HttpSettings) -> None:
         self._settings = settings
@@ -200,7 +200,7 @@ def followed(url: str, what: str, ask: Callable[[str], Answer]) -> Answer:
 
 
 def asked_wait(headers: Mapping[str, str], now: datetime) -> float | None:
-    """In seconds, by `Retry-After`, else until a spent quota is reset. A moment is held against the server's clock."""
+    """The seconds to wait: by `Retry-After`, else until a spent quota is reset. A date goes by the server's clock."""
     text, now = headers.get("Retry-After", ""), http_date(headers.get("Date", "")) or now
     if (seconds := _number(text)) is not None:
         return seconds

@@ -88,7 +88,7 @@ class LoadFiles:
 
     @property
     def ready(self) -> StorePath:
-        """There from when it is prepared until it is published."""
+        """The load's `Ready`, which exists from when it is prepared until it is published."""
         return self._path("ready")
 
     def new(self, role: str) -> StorePath:

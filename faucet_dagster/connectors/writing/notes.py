@@ -18,7 +18,7 @@ _NAME_BYTES = 255 - len("..faucet")
 
 @dataclass(frozen=True)
 class FileNotes:
-    """To be changed only under the lock of the target's folder."""
+    """Reads and writes the notes. Change them only under the lock of the target's folder."""
 
     target: Path
 

@@ -49,7 +49,7 @@ class OneFile:
         whole = files.spool if mode is WriteMode.REPLACE else self._appended(files)
         if whole is None:
             return Change()
-        check_size(whole)
+        _check_size(whole)
         return Change({whole.name: self.target.name})
 
     def _appended(self, files: LoadFiles) -> StorePath | None:
@@ -66,7 +66,7 @@ class OneFile:
         return whole
 
 
-def check_size(staged: StorePath) -> None:
+def _check_size(staged: StorePath) -> None:
     most = staged.store.most_file_bytes
     if most and (entry := staged.entry()) and entry.size > most:
         raise StoreError(

@@ -17,7 +17,7 @@ def _one_local_file(path: str) -> str:
 
 
 def one_file(path: str) -> str:
-    """For a validator. It may be a URL."""
+    """Refuses a path or a URL that does not name one file."""
     if is_url(path) and not Url.parse(path).key.name:
         raise refusal("this path is a whole bucket or server. End it with a name there.")
     if re.search(r"[*?]", path):

@@ -28,7 +28,7 @@ _UUID = "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
 class RowFitter:
-    """`schema` has a column for each of the rows', in their order. `cure` is for a value that does not fit its type."""
+    """Fits batches to `schema`, which has their columns in their order. `cure` is for a value that does not fit."""
 
     def __init__(self, schema: pa.Schema, rule: Rule, cure: str) -> None:
         self._schema = schema

@@ -202,5 +202,5 @@ class StoreSink:
 
 
 def _folders(places: list[str]) -> set[str]:
-    """Those within the target."""
+    """The folders of these places that are below the target's own."""
     return {str(folder) for place in places for folder in PurePosixPath(place).parents[:-2]}

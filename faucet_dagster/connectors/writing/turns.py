@@ -35,7 +35,7 @@ class Turn:
         return self.folder / f"{_START}{self.holder}.{role}"
 
     def commit(self, content: bytes, to: StorePath) -> None:
-        """Whoever takes the turn away removes the claim and then the draft, so the order here is the reverse."""
+        """Replaces `to`, if it is still our turn. A rival removes the claim and then the draft, so we go backwards."""
         self.file("draft").write_bytes(content)
         try:
             self.check()
@@ -52,7 +52,7 @@ class Turn:
 
 @contextmanager
 def turn_in(folder: StorePath) -> Iterator[Turn]:
-    """The folder must be there."""
+    """Waits until no other writer is at work in the folder, which must exist."""
     turn = Turn(folder, secrets.token_hex(8))
     is_local = isinstance(folder.store, LocalStore)
     with ExitStack() as held:
@@ -77,7 +77,7 @@ def _claim(turn: Turn) -> list[Entry]:
 
 
 def _await(turn: Turn) -> list[Entry]:
-    """Silence is timed by this machine's clock alone."""
+    """Claims until no rival does, and gives what rivals left behind. Silence is timed by this machine's clock alone."""
     since: dict[tuple[Entry, ...], float] = {}
     others = _claim(turn)
     while _claims(others):
@@ -95,7 +95,7 @@ def _await(turn: Turn) -> list[Entry]:
 
 @contextmanager
 def _beating(turn: Turn) -> Iterator[None]:
-    """Each beat has another size, as times are listed in whole seconds."""
+    """Writes a heartbeat for rivals to see. Each beat has another size, as times are listed in whole seconds."""
     done, beats = threading.Event(), count(1)
 
     def beat() -> None:

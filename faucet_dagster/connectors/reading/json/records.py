@@ -109,7 +109,7 @@ def _members(objects: pa.StringArray) -> tuple[Members, NDArray[np.intp]]:
 
 
 def _rows(members: Members, length: int) -> pa.RecordBatch:
-    """No record has two spellings of one key, but different records may."""
+    """A column for each key. Keys that different records spell differently share one."""
     names: dict[str, str] = {}
     columns: dict[str, pa.Array] = {}
     for key, values in members.columns(length).items():

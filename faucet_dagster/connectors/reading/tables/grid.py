@@ -33,7 +33,7 @@ class Grid:
         return self.reject(int(self._offsets[row]), why)
 
     def without(self, reasons: Mapping[int, str]) -> Grid:
-        """With those rows of `cells` made unreadable."""
+        """This grid, with the given rows of `cells` made unreadable, each for its reason."""
         if not reasons:
             return self
         keep = np.ones(self.cells.num_rows, bool)

@@ -25,7 +25,7 @@ class MissingHeaderError(RunError):
 
 
 def find_header(rows: Sequence[Row]) -> int:
-    """Its index among rows that are not blank: the first, unless a later row shows that one to be a title."""
+    """The header's index among rows that are not blank: 0, unless a later row shows the first to be a title."""
     start = _end_of_particulars(rows)
     return start + _header_among(rows[start:])
 
@@ -36,10 +36,10 @@ def _end_of_particulars(rows: Sequence[Row]) -> int:
     above, row, below = rows[:end], rows[end], rows[end + 1 :]
     if len(above) < 2 or not below or usual_width(below) != row.width or looks_like_data(row, below):
         return 0
-    are_labelled = 2 * sum(each.cells[0].endswith(":") for each in above) > len(above)
+    are_labelled = 2 * sum(other.cells[0].endswith(":") for other in above) > len(above)
     is_set_apart = row.number > above[-1].number + 1 and _runs_on(row, below)
     # Particulars are of several kinds, where the values in a table's column are of one.
-    kinds = {each.looks[1:2] for each in above[1:]} - {(Look.EMPTY,)}
+    kinds = {other.looks[1:2] for other in above[1:]} - {(Look.EMPTY,)}
     is_a_table = len(kinds) == 1 and not above[0].has_values and heads_values(above[0], above[1:])
     return end if (are_labelled or (is_set_apart and not is_a_table)) and heads_values(row, below) else 0
 
@@ -76,7 +76,7 @@ def is_surely_header(row: Row) -> bool:
 
 def is_lone_title(row: Row, below: Sequence[Row]) -> bool:
     """Whether it is one cell at the left, above a table that has no header of its own."""
-    return row.filled == 1 and bool(row.cells[0]) and len(below) > 1 and all(each.filled > 1 for each in below)
+    return row.filled == 1 and bool(row.cells[0]) and len(below) > 1 and all(other.filled > 1 for other in below)
 
 
 def heads_values(row: Row, below: Sequence[Row], at_least: int = 1) -> bool:

@@ -72,7 +72,7 @@ class Row:
 
 
 def usual_width(rows: Sequence[Row]) -> int:
-    """That of most rows. Of widths that are as common, the greatest."""
+    """The width of most rows. Of widths that are as common, the greatest."""
     counts = Counter([row.width for row in rows])
     return max(counts, key=lambda width: (counts[width], width), default=0)
 
@@ -84,7 +84,7 @@ def column_looks(rows: Sequence[Row], width: int) -> list[Look]:
 
 
 def _commonest(looks: Sequence[Look | None]) -> Look:
-    """Of those that are as common, the first."""
+    """The commonest look of the filled cells. Of those that are as common, the first."""
     filled = [look for look in dict.fromkeys(looks) if look and look is not Look.EMPTY]
     return max(filled, key=looks.count, default=Look.EMPTY)
 

@@ -34,7 +34,7 @@ _ANOTHER_TABLE = "a second header, with other columns, starts another table. Giv
 
 
 class Strays:
-    """`body` is a sample of the rows under the `header`. `reread` gives the whole table again."""
+    """Finds the stray rows of a table, given a sample `body` of its rows. `reread` gives the whole table again."""
 
     def __init__(self, header: Sequence[str], body: Sequence[Row], reread: Callable[[], Iterable[Grid]]) -> None:
         self._header = tuple(header)
@@ -51,7 +51,7 @@ class Strays:
         self._words, self._is_initial = _first_words((*self._header, *self._subheader))
 
     def remove(self, grids: Iterable[Grid]) -> Iterator[Grid]:
-        """Each grid is held until the next has come, since the table's last row is judged more closely."""
+        """Makes stray rows unreadable. Each grid waits for the next, as the table's last row is judged more closely."""
         held = None
         for grid in grids:
             if held is not None:

@@ -16,7 +16,7 @@ _FIGURE = r"^(?:-?\d[\d.,]{0,40}|\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?:[ T][-+\d:.Z]{1
 
 
 def surely_data(cells: pa.RecordBatch) -> NDArray[np.bool_]:
-    """Under a header that `is_surely_header`.
+    """Marks the rows that cannot be stray, under a header that `is_surely_header`.
 
     Names and units have no number or date, totals have a label or an empty first cell, and a note has a single cell.
     """

@@ -49,7 +49,7 @@ class TableConfig(FileSourceConfig):
 
 
 class Table:
-    """`body` is a sample of the rows under the header, and `grids` reads them all, from the first.
+    """The columns and rows under one header. `body` is a sample of the rows, and `grids` reads them all.
 
     `place` is where the header is. The columns in `stated_text` are text because the file says so.
     """

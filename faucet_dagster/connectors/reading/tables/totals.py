@@ -31,7 +31,7 @@ def label_of(row: Row) -> re.Match[str] | None:
 
 
 class Totals:
-    """`data` is a sample of rows, and `looks` those of its columns. `reread` gives the whole table again."""
+    """Judges rows against a sample of `data`, whose columns have these `looks`. `reread` gives the whole table."""
 
     def __init__(self, data: Sequence[Row], looks: Sequence[Look], reread: Callable[[], Iterable[Grid]]) -> None:
         self._looks = looks

@@ -29,7 +29,7 @@ class Dialect:
 
 
 class Block:
-    """`text` starts with a line end, which is that of the line before `first_line`.
+    """A piece of CSV text. It starts with a line end, which is that of the line before `first_line`.
 
     Its whole records stop at `end`, a line end too. The rest belongs to the next block.
     """
@@ -87,14 +87,14 @@ class Block:
         return self.text[start:end]
 
     def cells(self, index: int) -> list[bytes]:
-        """As they are written, with their quotes and spaces."""
+        """One record's cells as they are written, with their quotes and spaces."""
         start, end = self.spans[index].tolist()
         first, last = self._separators.searchsorted((start, end))
         cuts = self._separators[first:last].tolist()
         return [self.text[left + 1 : right] for left, right in zip([start - 1, *cuts], [*cuts, end], strict=True)]
 
     def all_cells(self) -> list[bytes]:
-        """Those of each record in turn. `widths` says how many each has."""
+        """The cells of each record in turn. `widths` says how many each has."""
         separators = self._separators[self._separators < self.end]
         starts = np.sort(np.concatenate([self.spans[:, 0], separators + 1])).tolist()
         ends = np.sort(np.concatenate([self.spans[:, 1], separators])).tolist()

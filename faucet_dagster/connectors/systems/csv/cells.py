@@ -18,7 +18,7 @@ from faucet_dagster.core.bits import Flags, Positions
 
 @dataclass(frozen=True)
 class CellParser:
-    """Each record has `width` cells. Those past the first `named` come from a trailing delimiter, and are empty."""
+    """Parses records of `width` cells. Those past the first `named` come from a trailing delimiter, and are empty."""
 
     text: Text
     width: int
@@ -35,7 +35,7 @@ class CellParser:
         return Grid(grid.cells.select(range(self.named)), grid.unreadable, grid.reject)
 
     def _parse_whole(self, block: Block) -> pa.RecordBatch | None:
-        """None unless every record of the block is a row."""
+        """The fast way, in one call to Arrow. None unless every record of the block is a row."""
         if not block.is_plain:
             return None
         try:
@@ -69,7 +69,7 @@ class CellParser:
         return read_cells(text, delimiter, self.width, self.keep_empty_text)
 
     def _empty_rows(self, cells: pa.RecordBatch) -> list[int]:
-        """Those with nothing but spaces. In a single column, `""` is the way to write a null."""
+        """The rows with nothing but spaces. In a single column, `""` is the way to write a null."""
         rows = None
         for column in cells.columns:
             is_empty = pc.ascii_is_space(column if rows is None else column.take(rows)).fill_null(self.width > 1)
@@ -111,7 +111,7 @@ def _undecodable(block: Block) -> Flags:
 
 
 def _is_blank(record: bytes, delimiter: str) -> bool:
-    """Only delimiters, or an empty row of a file that quotes every cell. `"",,` is a row of nulls, written as one."""
+    """Whether it has only delimiters, or only quoted empty cells. `"",,` is a row of nulls, and not blank."""
     if not record.strip(delimiter.encode() + b" \t\x1a"):
         return True
     return record.startswith(b'""') and bool(re.fullmatch(b'""(?:%b ?"")+' % re.escape(delimiter.encode()), record))

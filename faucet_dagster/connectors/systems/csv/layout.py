@@ -40,7 +40,7 @@ class Layout:
     body: list[Row]
 
 
-class _Reading:
+class _Candidate:
     """The first lines, as they read with one delimiter."""
 
     def __init__(self, sample: bytes, delimiter: str, first_line: int, config: TableConfig) -> None:
@@ -62,7 +62,7 @@ class _Reading:
         return self.rows[self.top + 1 :]
 
     def fit(self) -> tuple[bool, float]:
-        """Greater for a likelier delimiter: it splits all rows alike, into values under names, and needs no title."""
+        """A score. The likeliest delimiter splits all rows alike, into values under names, and needs no title."""
         if not self.rows or self.block.misquoted[self.records[self.top]]:
             return False, 0
         table = zip(self.rows[self.top :], self.records[self.top :], strict=True)
@@ -78,7 +78,7 @@ class _Reading:
 
 
 def find_layout(text: Text, delimiter: str | None, config: TableConfig, head: bytes | None = None) -> Layout | None:
-    """None for a file with nothing in it. `head` is the text's, if that has been read already."""
+    """The layout, or None for a blank file. `head` is `text.head()`, if that has been read already."""
     head = text.head() if head is None else head
     sep_line = _SEP_LINE.match(head)
     first_line = config.header_row or (2 if sep_line else 1)
@@ -86,18 +86,18 @@ def find_layout(text: Text, delimiter: str | None, config: TableConfig, head: by
     delimiter = delimiter or (sep_line[1].decode() if sep_line else None)
     if delimiter is None and _JSON_START.match(head, start):
         raise RunError(f"{text.name} is JSON. Read it with `type: json`.")
-    reading = _best_reading(_sample(head, start), delimiter, first_line, config)
+    candidate = _best_candidate(_sample(head, start), delimiter, first_line, config)
     if config.columns and not config.header_row:
-        dialect = Dialect(reading.delimiter, bool(reading.rows) and reading.is_padded())
-        return Layout(dialect, None, config.columns, len(config.columns), start, first_line, reading.rows)
-    if reading.rows:
+        dialect = Dialect(candidate.delimiter, bool(candidate.rows) and candidate.is_padded())
+        return Layout(dialect, None, config.columns, len(config.columns), start, first_line, candidate.rows)
+    if candidate.rows:
         if delimiter is None:
-            _refuse_quoted_lines(reading, text.name)
-        return _under_header(reading, start, text, config)
+            _refuse_quoted_lines(candidate, text.name)
+        return _under_header(candidate, start, text, config)
     if config.header_row and head.strip():
         raise RunError(f"{text.name} has no header on line {config.header_row}. Check `header_row`.")
-    filler = reading.delimiter.encode() + b' \t\r\n"\x1a'
-    for block in blocks(text.chunks_after(start), Dialect(reading.delimiter), first_line, text.name):
+    filler = candidate.delimiter.encode() + b' \t\r\n"\x1a'
+    for block in blocks(text.chunks_after(start), Dialect(candidate.delimiter), first_line, text.name):
         if block.text[: block.end].strip(filler):
             raise RunError(f"{text.name} has no header in its first {SAMPLE_ROWS} lines and 1 MiB. Set `header_row`.")
     return None
@@ -111,17 +111,17 @@ def _sample(head: bytes, start: int) -> bytes:
     return b"\n" + head[start:end] + (b"\n" if is_whole else b"")
 
 
-def _best_reading(sample: bytes, delimiter: str | None, first_line: int, config: TableConfig) -> _Reading:
+def _best_candidate(sample: bytes, delimiter: str | None, first_line: int, config: TableConfig) -> _Candidate:
     if delimiter:
-        return _Reading(sample, delimiter, first_line, config)
-    readings = [_Reading(sample, mark, first_line, config) for mark in DELIMITERS if mark.encode() in sample]
-    best = max(readings, key=_Reading.fit) if len(readings) > 1 else next(iter(readings), None)
+        return _Candidate(sample, delimiter, first_line, config)
+    candidates = [_Candidate(sample, mark, first_line, config) for mark in DELIMITERS if mark.encode() in sample]
+    best = max(candidates, key=_Candidate.fit) if len(candidates) > 1 else next(iter(candidates), None)
     lone = _delimiter_of_one_column(best) if best else ","
-    return best if best and not lone else _Reading(sample, lone or ",", first_line, config)
+    return best if best and not lone else _Candidate(sample, lone or ",", first_line, config)
 
 
-def _under_header(reading: _Reading, start: int, text: Text, config: TableConfig) -> Layout:
-    block, record, header, body = reading.block, reading.records[reading.top], reading.header, reading.body
+def _under_header(candidate: _Candidate, start: int, text: Text, config: TableConfig) -> Layout:
+    block, record, header, body = candidate.block, candidate.records[candidate.top], candidate.header, candidate.body
     place = f"{text.name}, line {header.number}"
     limits.check_columns(header.width, place)
     if not is_utf_8(block.record(record)) or b"\0" in block.record(record):
@@ -131,7 +131,7 @@ def _under_header(reading: _Reading, start: int, text: Text, config: TableConfig
             f"{place}: a quote in the header is not closed at the end of its cell. Close it there, or set `delimiter`."
         )
     if config.header_row is None:
-        _check_header(reading, text.name)
+        _check_header(candidate, text.name)
     elif header.number != config.header_row:
         raise RunError(f"{text.name}, line {config.header_row}: `header_row` names a blank line. Count from 1.")
     width = _width(header, body)
@@ -141,29 +141,29 @@ def _under_header(reading: _Reading, start: int, text: Text, config: TableConfig
     body = [row for row in body if row.width == width]
     if len(names) < width:
         body = [Row(row.number, row.cells[: len(names)]) for row in body]
-    dialect = Dialect(reading.delimiter, reading.is_padded())
+    dialect = Dialect(candidate.delimiter, candidate.is_padded())
     return Layout(dialect, header.number, names, width, offset, last_line + 1, body)
 
 
-def _check_header(reading: _Reading, name: str) -> None:
-    first, header, body = reading.rows[0], reading.header, reading.body
+def _check_header(candidate: _Candidate, name: str) -> None:
+    first, header, body = candidate.rows[0], candidate.header, candidate.body
     if looks_like_data(header, body):
         raise missing_header(f"{name}, line {header.number}", usual_width([header, *body]))
     if is_lone_title(header, body):
         raise missing_header(f"{name}, line {body[0].number}", usual_width(body))
     # `name` above `Doe, John` reads just like a title above a header.
-    may_be_one_column = first.width == 1 and header.number - first.number == reading.top > 0
-    if may_be_one_column and (" " not in first.cells[0] or reading.is_padded()) and not heads_values(header, body):
+    may_be_one_column = first.width == 1 and header.number - first.number == candidate.top > 0
+    if may_be_one_column and (" " not in first.cells[0] or candidate.is_padded()) and not heads_values(header, body):
         raise RunError(
             f"{name}, line {first.number}: this may be a title, or the header of a single column. "
             "Set `header_row`, and for a single column a `delimiter` that its values do not hold."
         )
 
 
-def _refuse_quoted_lines(reading: _Reading, name: str) -> None:
+def _refuse_quoted_lines(candidate: _Candidate, name: str) -> None:
     """A spreadsheet that expected another delimiter saves each line of a table as one cell."""
-    header, body = reading.header, reading.body
-    if header.filled != 1 or not body or not reading.block.record(reading.records[reading.top]).startswith(b'"'):
+    header, body = candidate.header, candidate.body
+    if header.filled != 1 or not body or not candidate.block.record(candidate.records[candidate.top]).startswith(b'"'):
         return
     for mark in DELIMITERS:
         count = header.cells[0].count(mark)
@@ -174,14 +174,14 @@ def _refuse_quoted_lines(reading: _Reading, name: str) -> None:
             )
 
 
-def _delimiter_of_one_column(reading: _Reading) -> str | None:
+def _delimiter_of_one_column(candidate: _Candidate) -> str | None:
     """The delimiter to read with, if the file is a single column in which this one only seems to split cells."""
-    rows = reading.rows
+    rows = candidate.rows
     if not rows or rows[0].width > 1:
         return None
     if any(row.width > 1 for row in rows) and all(_DECIMAL_COMMA.fullmatch(",".join(row.cells)) for row in rows[1:]):
-        return ";" if reading.delimiter == "," else None
-    return "," if reading.delimiter != "," and usual_width(rows) == 1 and reading.top == 0 else None
+        return ";" if candidate.delimiter == "," else None
+    return "," if candidate.delimiter != "," and usual_width(rows) == 1 and candidate.top == 0 else None
 
 
 def _width(header: Row, body: list[Row]) -> int:

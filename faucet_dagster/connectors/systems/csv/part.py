@@ -16,7 +16,7 @@ from faucet_dagster.core.batch import Batch
 
 
 class CsvPart:
-    """`head` is the text's."""
+    """Finds its layout when it is made. `head` is `text.head()`, which the caller has read already."""
 
     def __init__(self, text: Text, head: bytes, config: CsvOptions) -> None:
         self.name = text.name
@@ -24,14 +24,17 @@ class CsvPart:
         self.layout: Layout | None = None
         self.table: Table | None = None
         self.hints = config.hints
-        self.found: dict[str, str] = {}
+        self.layout_findings: dict[str, str] = {}
         self._text = text
         if layout := find_layout(text, config.delimiter, config, head):
             place = f"{text.name}, line {layout.header_row or 1}"
             self.layout = rows = replace(layout, body=[])
             self.table = Table(place, layout.header, layout.body, lambda: self._grids(rows), config)
             self.hints = replace(config.hints, delimiter=layout.dialect.delimiter)
-            self.found = {"delimiter": layout.dialect.delimiter, "header_row": str(layout.header_row or "none")}
+            self.layout_findings = {
+                "delimiter": layout.dialect.delimiter,
+                "header_row": str(layout.header_row or "none"),
+            }
 
     @property
     def schema(self) -> pa.Schema:
@@ -41,7 +44,7 @@ class CsvPart:
         return self.table.batches(self.hints) if self.table else iter(())
 
     def detected(self) -> Mapping[str, str]:
-        return self.found | self._text.detected()
+        return self.layout_findings | self._text.detected()
 
     def _grids(self, layout: Layout) -> Iterator[Grid]:
         parser = CellParser(self._text, layout.width, len(layout.header), self.config.keep_empty_text)

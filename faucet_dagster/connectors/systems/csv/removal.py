@@ -39,7 +39,7 @@ class CsvRemover(FileRemover):
 
 
 def _records(file: StoredFile, delimiter: bytes) -> Iterator[tuple[list[bytes], bytes]]:
-    """Each one's cells as they are spelt, and its line end."""
+    """Each record's cells as they are spelt, and its line end."""
     between = re.escape(delimiter)
     cell = rb'(?:\xef\xbb\xbf)?+(?:"(?:[^"]++|"")*+"[^%b]*+|(?!")[^%b]*+)' % (between, between)
     whole, cells = re.compile(rb"(?:%b%b)++" % (cell, between)), re.compile(rb"(%b)%b" % (cell, between))

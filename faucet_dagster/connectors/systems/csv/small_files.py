@@ -73,14 +73,14 @@ class _Group:
         return self._size >= limits.GROUP_BYTES or len(self._texts) >= limits.GROUP_FILES
 
     def add(self, text: Text, head: bytes) -> int:
-        """Gives its place in the group."""
+        """Adds a file, and gives its place in the group."""
         self._texts.append(text)
         self._counts.append(head.count(b"\n") - head.endswith(b"\n"))
         self._size += len(head)
         return len(self._texts) - 1
 
     def batch(self, place: int) -> Batch | None:
-        """None for a file that has to be read by itself."""
+        """The rows of the file at that place, or None if it has to be read by itself."""
         batches = (self._held if place else None) or self._read()
         self._held = batches if place + 1 < len(batches) else []
         return batches[place]
@@ -106,6 +106,8 @@ class _Group:
 
 
 class _Member:
+    """The `Part` of a file in a group. `alone` reads it by itself, where the group cannot."""
+
     def __init__(self, text: Text, head: bytes, group: _Group, alone: CsvPart | None) -> None:
         self.name = text.name
         self.schema = group.template.part.schema
@@ -121,7 +123,7 @@ class _Member:
         return self._alone.batches()
 
     def detected(self) -> Mapping[str, str]:
-        return self._group.template.part.found | self._text.detected()
+        return self._group.template.part.layout_findings | self._text.detected()
 
 
 class PartBuilder:
@@ -140,7 +142,7 @@ class PartBuilder:
                 self._group = _Group(template) if template else None
             return part
         alone = CsvPart(text, head, self._config) if group.template.may_have_another_delimiter(head) else None
-        if alone and alone.found != group.template.part.found:
+        if alone and alone.layout_findings != group.template.part.layout_findings:
             return alone
         if group.is_full:
             group = self._group = _Group(group.template)

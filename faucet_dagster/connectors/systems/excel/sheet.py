@@ -95,14 +95,14 @@ class Body:
     """
 
     def __init__(
-        self, place: str, width: int, rows: Iterator[tuple[int, Sequence[Cell]]], told: DecimalMark | None
+        self, place: str, width: int, rows: Iterator[tuple[int, Sequence[Cell]]], decimal: DecimalMark | None
     ) -> None:
         self._place = place
         self.columns = [ColumnContent() for _ in range(width)]
         step = max(1, _SHEET_BATCH_CELLS // width)
         self._stored = [self._store(some) for some in iter(lambda: list(islice(rows, step)), [])]
         self.marks: dict[int, DecimalMark] = {
-            index: told or ("," if content.marks_in_text == {","} else ".")
+            index: decimal or ("," if content.marks_in_text == {","} else ".")
             for index, content in enumerate(self.columns)
             if content.has_fractions
         }
@@ -116,7 +116,7 @@ class Body:
         columns = []
         for index, cells in enumerate(zip(*(cells for _, cells in rows), strict=True)):
             kinds = set(map(type, cells))
-            _note(self.columns[index], cells, kinds)
+            _survey(self.columns[index], cells, kinds)
             if Flaw in kinds:
                 why = f"the cell in column {index + 1} "
                 flaws = {row: why + cell.what for row, cell in enumerate(cells) if isinstance(cell, Flaw)} | flaws
@@ -148,7 +148,7 @@ def as_row(number: int, cells: Iterable[Cell]) -> Row:
     return Row(number, tuple(_spell(cell).strip() for cell in cells))
 
 
-def _note(content: ColumnContent, cells: Sequence[Cell], kinds: set[type]) -> None:
+def _survey(content: ColumnContent, cells: Sequence[Cell], kinds: set[type]) -> None:
     content.has_numbers |= not kinds.isdisjoint((int, float, Digits))
     content.has_times_of_day |= datetime in kinds
     if float in kinds:

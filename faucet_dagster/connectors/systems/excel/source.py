@@ -37,7 +37,7 @@ class ExcelSourceConfig(TableConfig):
 
 
 class SheetPart:
-    """It reads all of its rows at once, as a column's type depends on all of them."""
+    """One sheet. All its rows are read at once, as a column's type depends on all of them."""
 
     def __init__(self, name: str, sheet: str, rows: Rows, config: ExcelSourceConfig) -> None:
         self.name = name

@@ -26,7 +26,7 @@ class Workbook(Protocol):
         """The name of each worksheet, and whether it is visible."""
 
     def rows(self, sheet: str) -> Iterator[Sequence[Cell]]:
-        """From cell A1 on, and all of one width."""
+        """The sheet's rows from cell A1 on, all of one width."""
 
 
 def read_sheet(file: StoredFile, wanted: str | None) -> tuple[str, Rows]:
@@ -54,7 +54,8 @@ def _load(content: bytes, file: StoredFile) -> Workbook:
 
 
 def _named_sheet(book: Workbook, wanted: str, file: str) -> tuple[str, Rows]:
-    name = wanted if wanted in book.sheets else next((each for each in book.sheets if fold(each) == fold(wanted)), None)
+    alike = (sheet for sheet in book.sheets if fold(sheet) == fold(wanted))
+    name = wanted if wanted in book.sheets else next(alike, None)
     if name is None:
         raise RunError(f"{file} has no sheet '{wanted}'. {nearest(wanted, book.sheets)}")
     return name, _filled_rows(book, name, file)

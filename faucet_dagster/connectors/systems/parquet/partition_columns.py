@@ -18,7 +18,7 @@ _VERSION = 1
 
 
 def footer(schema: pa.Schema, names: Sequence[str]) -> dict[bytes, bytes]:
-    """For files that have the columns of `schema`, but for those named."""
+    """The metadata for files that have the columns of `schema`, less the partition columns `names`."""
     places = [place for place, name in enumerate(schema.names) if name in names]
     columns = base64.b64encode(pa.schema(map(schema.field, places)).serialize()).decode()
     return {_FOOTER_KEY: json.dumps({"version": _VERSION, "places": places, "columns": columns}).encode()}

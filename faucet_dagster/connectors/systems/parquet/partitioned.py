@@ -54,7 +54,7 @@ class Partitioned:
         return bool(self._files())
 
     def version(self) -> str:
-        """No file is built on another."""
+        """Always the same, as no file is built on another."""
         return ""
 
     @contextmanager
@@ -62,7 +62,7 @@ class Partitioned:
         self._check_folder()
         old = self._columns_now() if load.mode is WriteMode.APPEND else None
         columns = columns_for(load.schema, old, self.target)
-        columns = pa.schema(each.with_type(retyped(each.type, _without_view)) for each in columns)
+        columns = pa.schema(column.with_type(retyped(column.type, _without_view)) for column in columns)
         names = [
             name if place is None else columns.names[place]
             for name, place in zip(self.by, matches(list(self.by), columns.names), strict=True)
@@ -87,7 +87,7 @@ class Partitioned:
         return Change({name: str(top / place) for name, place in places.items()}, [str(top / file) for file in old])
 
     def _files(self) -> list[Key]:
-        """Relative to the target. A folder that holds anything else is not ours to change."""
+        """The data files, relative to the target. A folder that holds anything else is not ours to change."""
         found = (entry.key.relative_to(self.target.key) for entry in self.target.files())
         files = sorted(key for key in found if not any(is_hidden(step) or step[0] == "_" for step in key.parts))
         for file in files:
@@ -102,7 +102,7 @@ class Partitioned:
             raise StoreError("it is a mount point, and files are staged beside it. Give `path` a folder within it.")
 
     def _columns_now(self) -> pa.Schema | None:
-        """Those of the newest file, which has all that came before it."""
+        """The columns of the newest file, which has all that came before it."""
         files = self._files()
         for folder in {file.parent for file in files}:
             if [fold(name) for name, _ in hive.partition_of(folder.parts)] != list(map(fold, self.by)):
@@ -114,7 +114,9 @@ class Partitioned:
         given = PartitionColumns.of(hive.partition_of(newest.parent.parts), stored, str(self.target))
         # Another program's file does not say what type its folders have.
         columns = given.schema_with(stored)
-        return pa.schema(each.with_type(pa.null()) if CameAs.of(each) is CameAs.TEXT else each for each in columns)
+        return pa.schema(
+            column.with_type(pa.null()) if CameAs.of(column) is CameAs.TEXT else column for column in columns
+        )
 
     def _check_columns(self, schema: pa.Schema) -> None:
         if not schema.names:
@@ -130,12 +132,12 @@ class Partitioned:
 
 
 class _Splitter:
-    """It holds rows until memory is short, and then writes a file for each of the fullest partitions."""
+    """Holds rows by partition until memory is short, and then writes a file for each of the fullest."""
 
     def __init__(self, columns: pa.Schema, names: Sequence[str], files: LoadFiles) -> None:
         self._names = names
         self._files = files
-        self._stored = pa.schema((each for each in columns if each.name not in names), footer(columns, names))
+        self._stored = pa.schema((column for column in columns if column.name not in names), footer(columns, names))
         self._held: dict[str, list[pa.RecordBatch]] = defaultdict(list)
         self._bytes: dict[str, int] = defaultdict(int)
         self._places: dict[str, str] = {}

@@ -43,7 +43,7 @@ def parquet_writer(file: pa.NativeFile, schema: pa.Schema, codecs: str | dict[st
 
 
 def _codecs(rows: pa.RecordBatch) -> str | dict[str, str]:
-    """To compress a column of hashes takes a quarter of the writer's time, and saves three bytes in a hundred."""
+    """Each column's codec. To compress hashes takes a quarter of the writer's time, and saves 3 bytes in 100."""
     plain = {name for name, values in zip(rows.schema.names, rows.columns, strict=True) if _will_not_shrink(values)}
     if not plain:
         return _CODEC

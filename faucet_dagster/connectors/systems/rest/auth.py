@@ -61,7 +61,7 @@ class Auth(Block):
         return self
 
     def fixed(self) -> Credentials:
-        """For every type but oauth2, whose token must be asked for."""
+        """The credentials of any type but oauth2, whose token must be asked for."""
         if self.type == "basic":
             return Credentials.basic(revealed(self.username), revealed(self.password))
         if self.param:

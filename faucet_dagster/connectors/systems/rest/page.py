@@ -71,7 +71,7 @@ class Page:
 
     @property
     def next_link(self) -> str | None:
-        """By RFC 8288: a link may have several relations, only its first `rel` counts, and an `anchor` disowns it."""
+        """The `Link` header's next page. By RFC 8288 only a link's first `rel` counts, and an `anchor` disowns it."""
         for target, rest in _LINK.findall(self._answer.header("Link")):
             params = {name.lower(): quoted or bare for name, quoted, bare in reversed(_LINK_PARAM.findall(rest))}
             if "next" in params.get("rel", "").lower().split() and not params.get("anchor"):
@@ -89,7 +89,7 @@ class Page:
 
     @cached_property
     def _text(self) -> bytes:
-        """As UTF-8. Servers name a charset that they do not use, so it counts only for bytes that are not Unicode."""
+        """The body as UTF-8. Servers misname their charset, so it counts only for bytes that are not Unicode."""
         body, named = self._answer.body, _CHARSET.findall(self._answer.headers.get("Content-Type", ""))
         for encoding in (json.detect_encoding(body), *named):
             with suppress(UnicodeError, LookupError):

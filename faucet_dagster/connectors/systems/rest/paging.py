@@ -52,7 +52,7 @@ def pages(client: Client, options: RestOptions, start: str) -> Iterator[Page]:
 
 
 def _after(page: Page, paging: Paging, start: str, pages_read: int, records_read: int) -> str | None:
-    """A short page ends nothing, as a server may give fewer records than it is asked for."""
+    """The next page's URL, or None. A short page ends nothing, as a server may cap the size."""
     if paging.type == "none":
         return None
     if paging.type == "link":
@@ -90,7 +90,7 @@ def _token(page: Page, paging: Paging) -> str | None:
 
 
 def _has_more(page: Page, paging: Paging, pages_read: int, records_read: int) -> bool | None:
-    """None if the page does not say, or gives a total that the records have passed, as a capped or a stale one."""
+    """Whether the page says that more follow. None if it does not say, or the records have passed its total."""
     option = next((option for option in ENDS if getattr(paging, option)), None)
     if option is None:
         return None
