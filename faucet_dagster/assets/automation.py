@@ -17,14 +17,14 @@ from dagster import (
 
 from faucet_dagster.assets.cursors import cursor_of, read_cursor
 from faucet_dagster.assets.graph import Node
-from faucet_dagster.assets.history import CAUSE_TAG, RETRY_TAG, SUBJECT_TAG, gather
+from faucet_dagster.assets.history import CAUSE_TAG, RETRY_TAG, SUBJECT_TAG, gather_facts
 from faucet_dagster.assets.partitioning import due_keys
-from faucet_dagster.assets.reruns import Facts, Policy, Wait, decide, hold
+from faucet_dagster.assets.reruns import Facts, Policy, Wait, decide, reason_to_wait
 
 LONGEST_TICK_SECS = 30
 
 
-def sensor(node: Node) -> SensorDefinition:
+def load_sensor(node: Node) -> SensorDefinition:
     asset, staleness = node.pipeline.asset, node.pipeline.config.sla.max_staleness_secs
     policy = Policy(
         causes=asset.rerun_on,
@@ -33,7 +33,7 @@ def sensor(node: Node) -> SensorDefinition:
     )
 
     def tick(context: SensorEvaluationContext) -> RunRequest | SkipReason:
-        facts = gather(node, context.instance)
+        facts = gather_facts(node, context.instance)
         decision = decide(policy, facts, _unchanged_since(context, facts))
         if isinstance(decision, Wait):
             return SkipReason(decision.reason)
@@ -46,11 +46,11 @@ def sensor(node: Node) -> SensorDefinition:
         evaluation_fn=tick,
         asset_selection=AssetSelection.assets(*node.keys),
         minimum_interval_seconds=tick_secs(node),
-        default_status=DefaultSensorStatus.RUNNING if _watches_unasked(node) else DefaultSensorStatus.STOPPED,
+        default_status=DefaultSensorStatus.RUNNING if _runs_by_default(node) else DefaultSensorStatus.STOPPED,
     )
 
 
-def schedule(node: Node) -> ScheduleDefinition:
+def load_schedule(node: Node) -> ScheduleDefinition:
     asset = node.pipeline.asset
 
     def tick(context: ScheduleEvaluationContext) -> Iterator[RunRequest | SkipReason]:
@@ -60,8 +60,8 @@ def schedule(node: Node) -> ScheduleDefinition:
             if not keys:
                 yield SkipReason("No partition has ended since the last tick.")
             return
-        facts = gather(node, context.instance)
-        wait = hold(facts)
+        facts = gather_facts(node, context.instance)
+        wait = reason_to_wait(facts)
         yield SkipReason(wait.reason) if wait else RunRequest(tags={CAUSE_TAG: "cron", SUBJECT_TAG: facts.subject})
 
     return ScheduleDefinition(
@@ -78,7 +78,7 @@ def tick_secs(node: Node) -> int:
     return min(node.pipeline.asset.settle_secs, LONGEST_TICK_SECS)
 
 
-def _watches_unasked(node: Node) -> bool:
+def _runs_by_default(node: Node) -> bool:
     """A run appends its whole input, so only the user knows whether a changed one holds old rows too."""
     asset = node.pipeline.asset
     return not asset.paused and (not node.appends or "rerun_on" in asset.model_fields_set)

@@ -5,15 +5,17 @@ from os import PathLike
 
 from dagster import AssetExecutionContext, AssetIn, AssetOut, AssetsDefinition, Definitions, Nothing, multi_asset
 
-from faucet_dagster.assets import cases, erasure, monitors
-from faucet_dagster.assets.automation import schedule, sensor
+from faucet_dagster.assets.automation import load_schedule, load_sensor
+from faucet_dagster.assets.erasure import erasure_definitions
 from faucet_dagster.assets.governing import pipeline_of
 from faucet_dagster.assets.graph import Node, place
+from faucet_dagster.assets.holding.sensor import holds_sensors
+from faucet_dagster.assets.monitors import monitor_definitions
 from faucet_dagster.assets.pools import pool, pool_limits, pool_sensor
 from faucet_dagster.assets.replay import replay_job
 from faucet_dagster.assets.replay_sensor import replay_sensor
 from faucet_dagster.assets.specs import check_specs, input_spec, quarantine_spec, target_spec
-from faucet_dagster.assets.step import Event, LoadConfig, judge, load, of_this_run
+from faucet_dagster.assets.step import Event, LoadConfig, check_only, load, of_this_run
 from faucet_dagster.core.collector import long_lived
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.loading.discovery import load_folder
@@ -42,41 +44,43 @@ def build_definitions(
 
     `pipelines` adds those that are defined in Python, and `@governed` assets.
     """
-    own = {pipeline_of(each).name: each for each in pipelines if not isinstance(each, Pipeline)}
-    given = (each if isinstance(each, Pipeline) else pipeline_of(each) for each in pipelines)
-    refuse_shared_names(every := [*load_folder(project_dir), *given])
-    nodes = place(every)
-    assets = loads(nodes, lambda node: own.get(node.pipeline.name) or multi_asset_of(node))
-    return Definitions.merge(assets, shared(Estate.around(project_dir), nodes))
+    governed = {pipeline_of(asset).name: asset for asset in pipelines if not isinstance(asset, Pipeline)}
+    in_python = (each if isinstance(each, Pipeline) else pipeline_of(each) for each in pipelines)
+    all_pipelines = [*load_folder(project_dir), *in_python]
+    refuse_shared_names(all_pipelines)
+    nodes = place(all_pipelines)
+    assets = pipeline_definitions(nodes, lambda node: governed.get(node.pipeline.name) or multi_asset_of(node))
+    return Definitions.merge(assets, project_definitions(Estate.around(project_dir), nodes))
 
 
-def loads(nodes: Sequence[Node], asset_of: Callable[[Node], AssetsDefinition]) -> Definitions:
-    """What each pipeline has for itself."""
+def pipeline_definitions(nodes: Sequence[Node], asset_of: Callable[[Node], AssetsDefinition]) -> Definitions:
+    """Each pipeline's assets, replay job, sensors and schedule."""
     replays = [(node, replay_job(node)) for node in nodes if node.quarantine and node.pipeline.has_sink]
     inputs = (input_spec(node) for node in nodes if node.input in node.deps and not node.pipeline.given)
     return Definitions(
         assets=[*map(asset_of, nodes), *inputs],
         jobs=[job for _, job in replays],
         sensors=[
-            *(sensor(node) for node in nodes if node.pipeline.asset.rerun_on and not node.partitions),
+            *(load_sensor(node) for node in nodes if node.pipeline.asset.rerun_on and not node.partitions),
             *(replay_sensor(node, job) for node, job in replays if node.pipeline.asset.replay_on),
         ],
-        schedules=[schedule(node) for node in nodes if node.pipeline.asset.cron],
+        schedules=[load_schedule(node) for node in nodes if node.pipeline.asset.cron],
     )
 
 
-def shared(estate: Estate, nodes: Sequence[Node]) -> Definitions:
+def project_definitions(estate: Estate, nodes: Sequence[Node]) -> Definitions:
     """What a code location has once, for all of its pipelines."""
     limits = pool_limits(node.pipeline for node in nodes)
-    around = (topic.definitions(estate, nodes) for topic in (monitors, cases, erasure))
-    return Definitions.merge(Definitions(sensors=[pool_sensor(limits)] if limits else []), *around)
+    sensors = [*([pool_sensor(limits)] if limits else []), *holds_sensors(estate, nodes)]
+    monitors, erasure = monitor_definitions(estate, nodes), erasure_definitions(estate)
+    return Definitions.merge(Definitions(sensors=sensors), monitors, erasure)
 
 
 def multi_asset_of(node: Node) -> AssetsDefinition:
     """Inputs and outputs get names of ours: named after their keys, Dagster would refuse `input` or `import`."""
     specs = {"target": target_spec(node)}
-    if node.quarantine and (dlq := node.pipeline.config.dlq):
-        specs["quarantine"] = quarantine_spec(node, node.quarantine, dlq)
+    if quarantine := quarantine_spec(node):
+        specs["quarantine"] = quarantine
 
     @multi_asset(
         name=f"faucet_{node.identifier}",
@@ -90,6 +94,6 @@ def multi_asset_of(node: Node) -> AssetsDefinition:
     )
     def step(context: AssetExecutionContext) -> Iterator[Event]:
         own, config = of_this_run(node, context), LoadConfig(**context.op_execution_context.op_config)
-        yield from load(own, context, config) if context.selected_asset_keys else judge(own, context)
+        yield from load(own, context, config) if context.selected_asset_keys else check_only(own, context)
 
     return step

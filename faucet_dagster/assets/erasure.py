@@ -1,11 +1,9 @@
 """The job that carries out an approved erasure, and the sensor that starts it. Both know only a request's id."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from dagster import (
     Config,
-    DagsterRunStatus,
     DefaultSensorStatus,
     Definitions,
     Failure,
@@ -21,10 +19,9 @@ from dagster import (
 )
 from pydantic import Field
 
-from faucet_dagster.assets.graph import Node
+from faucet_dagster.assets.errors import result_or_fail, result_or_skip
+from faucet_dagster.assets.history import UNDER_WAY
 from faucet_dagster.assets.replay import RETRIES
-from faucet_dagster.assets.step import safely
-from faucet_dagster.core.errors import FaucetError, RunError
 from faucet_dagster.erasure.status import RequestStatus, Stage, Status, erasure_requests
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.suppression.erased_list import update_list
@@ -32,12 +29,6 @@ from faucet_dagster.project.suppression.erased_list import update_list
 REQUEST_TAG = "faucet/erasure_request"
 _OP = "erase_person"
 _TICK_SECS = 300
-_UNDER_WAY = [
-    DagsterRunStatus.QUEUED,
-    DagsterRunStatus.NOT_STARTED,
-    DagsterRunStatus.STARTING,
-    DagsterRunStatus.STARTED,
-]
 
 
 class ErasureRunConfig(Config):
@@ -45,7 +36,7 @@ class ErasureRunConfig(Config):
     purge: bool = Field(default=False, description="Also expire Iceberg snapshots and rewrite databases.")
 
 
-def definitions(estate: Estate, nodes: Sequence[Node]) -> Definitions:
+def erasure_definitions(estate: Estate) -> Definitions:
     if estate.config.erasure.key is None:
         return Definitions()
     erasure = _job(estate)
@@ -57,15 +48,13 @@ def _job(estate: Estate) -> JobDefinition:
     def step(context: OpExecutionContext, config: ErasureRunConfig) -> None:
         from faucet_dagster.erasure.execution import run_erasure
 
-        found = safely(lambda: run_erasure(estate, config.request_id, purge=config.purge))
-        if isinstance(found, FaucetError):
-            raise Failure(found.message, allow_retries=isinstance(found, RunError) and found.retryable)
-        for each in found.places:
-            say = context.log.info if each.status.is_settled else context.log.warning
-            say(f"{each.place}: {each.status}, {each.erased:,} erased. {each.detail}".strip())
-        if left := [each.place for each in found.places if each.status in (Status.FAILED, Status.REMAINS)]:
+        request = result_or_fail(lambda: run_erasure(estate, config.request_id, purge=config.purge))
+        for each in request.places:
+            log = context.log.info if each.status.is_settled else context.log.warning
+            log(f"{each.place}: {each.status}, {each.erased:,} erased. {each.detail}".strip())
+        if left := [each.place for each in request.places if each.status in (Status.FAILED, Status.REMAINS)]:
             raise Failure(f"the person is still in {', '.join(left)}. The log says why.")
-        context.add_output_metadata({"request_id": found.request_id, "state": found.state.value})
+        context.add_output_metadata({"request_id": request.request_id, "state": request.state.value})
 
     @job(name="erasure", description="Erases a person as an approved plan says, and verifies it.")
     def erasure() -> None:
@@ -75,18 +64,16 @@ def _job(estate: Estate) -> JobDefinition:
 
 
 def _sensor(estate: Estate, erasure: JobDefinition) -> SensorDefinition:
-    def look(context: SensorEvaluationContext) -> list[RunRequest]:
+    def due_runs(context: SensorEvaluationContext) -> list[RunRequest]:
         if requests := erasure_requests(estate):
             update_list(estate)
-        runs = context.instance.get_runs(RunsFilter(job_name=erasure.name, statuses=_UNDER_WAY))
+        runs = context.instance.get_runs(RunsFilter(job_name=erasure.name, statuses=UNDER_WAY))
         busy = {run.tags.get(REQUEST_TAG) for run in runs}
         due = (each for each in requests if each.approved_by and each.state in (Stage.APPROVED, Stage.IN_PROGRESS))
         return [_run_for(each) for each in due if each.request_id not in busy]
 
     def tick(context: SensorEvaluationContext) -> list[RunRequest] | SkipReason:
-        answer = safely(lambda: look(context))
-        if isinstance(answer, FaucetError):
-            return SkipReason(f"It will look again: {answer.message}")
+        answer = result_or_skip(lambda: due_runs(context))
         return answer or SkipReason("No approved request is open.")
 
     return SensorDefinition(

@@ -20,8 +20,8 @@ from dagster import (
     multi_asset,
 )
 
-from faucet_dagster.assets.graph import place
-from faucet_dagster.assets.own_function import step_around
+from faucet_dagster.assets.governed_step import step_around
+from faucet_dagster.assets.graph import Node, place
 from faucet_dagster.assets.partitioning import as_written
 from faucet_dagster.assets.pools import pool as pool_of
 from faucet_dagster.assets.specs import check_specs, quarantine_spec, target_spec
@@ -78,45 +78,27 @@ def governed(
     where = f"{site.path}:{site.line}"
     if sink is not None and io_manager_key is not None:
         raise ConfigError(f"{where}: with a sink, no IO manager is used. Remove sink, or remove io_manager_key.")
-    if partition_column is not None and partitions_def is None:
-        raise ConfigError(f"{where}: partition_column goes with partitions_def. Add that, or remove this.")
-    try:
-        partitions = as_written(partitions_def) | _given(column=partition_column) if partitions_def else None
-    except ConfigError as error:
-        raise ConfigError(f"{where}: partitions_def: {error.message}") from None
+    partitions = _partitions(partitions_def, partition_column, where)
     ends = _given(sink=sink, dlq=dlq, transforms=transforms, lineage=lineage)
     guardrails = _given(masking=masking, quality=quality, contract=contract, drift=drift, sla=sla)
 
     def decorate(function: Callable[..., Any]) -> AssetsDefinition:
         if isinstance(function, AssetsDefinition):
             raise ConfigError(f"{where}: @governed stands in place of @asset. Remove @asset.")
-        named = key or function.__name__
-        own = AssetKey(named.split("/")) if isinstance(named, str) else AssetKey.from_coercible(named)
-        asset = _given(key=own.path, group=group_name, owners=owners, kinds=kinds, partitions=partitions)
+        target_key = _asset_key(key or function.__name__)
+        asset = _given(key=target_key.path, group=group_name, owners=owners, kinds=kinds, partitions=partitions)
         written = ends | guardrails | {"asset": asset}
-        (node,) = place([define_around(own.to_python_identifier(), written, folder_for(folder, site))])
-        pipeline = node.pipeline
-        shared = _given(automation_condition=automation_condition, tags=tags)
+        pipeline = define_around(target_key.to_python_identifier(), written, folder_for(folder, site))
+        (node,) = place([pipeline])
+        attributes = _given(automation_condition=automation_condition, tags=tags)
         # The settings' revision alone would say that the asset is unchanged after an edit of the function.
-        shared["code_version"] = code_version and f"{code_version}-{node.revision}"
-
-        target = target_spec(node).replace_attributes(
-            description=description or inspect.getdoc(function),
-            kinds={*pipeline.asset.kinds} or {pipeline.config.sink.type if pipeline.has_sink else "python"},
-            **shared,
-        )
-        stored = _given(dagster_type=Nothing if pipeline.has_sink else None, io_manager_key=io_manager_key)
-        target = target.replace_attributes(metadata={**(metadata or {}), **target.metadata})
-        outs = {"result": AssetOut.from_spec(target, is_required=False, **stored)}
-        if node.quarantine and pipeline.config.dlq:
-            quarantine = quarantine_spec(node, node.quarantine, pipeline.config.dlq).replace_attributes(**shared)
-            outs["quarantine"] = AssetOut.from_spec(quarantine, dagster_type=Nothing, is_required=False)
-
+        attributes["code_version"] = code_version and f"{code_version}-{node.revision}"
+        target = _target_spec(node, description or inspect.getdoc(function), metadata or {})
         assets = multi_asset(
             name=node.identifier,
             ins=ins,
             deps=[*deps, *map(AssetKey, pipeline.asset.deps)],
-            outs=outs,
+            outs=_outs(node, target, attributes, io_manager_key),
             check_specs=check_specs(node),
             partitions_def=partitions_def or node.partitions,
             can_subset=True,
@@ -135,6 +117,40 @@ def pipeline_of(asset: AssetsDefinition) -> Pipeline:
     if not (isinstance(asset, AssetsDefinition) and asset.is_executable and asset.node_def in _pipelines):
         raise ConfigError("this is no asset that @governed has made. Give one, or a pipeline.")
     return _pipelines[asset.node_def]
+
+
+def _partitions(definition: PartitionsDefinition | None, column: str | None, where: str) -> dict[str, Any] | None:
+    """As a pipeline file's `asset.partitions`."""
+    if definition is None:
+        if column is not None:
+            raise ConfigError(f"{where}: partition_column goes with partitions_def. Add that, or remove this.")
+        return None
+    try:
+        return as_written(definition) | _given(column=column)
+    except ConfigError as error:
+        raise ConfigError(f"{where}: partitions_def: {error.message}") from None
+
+
+def _asset_key(key: str | Sequence[str] | AssetKey) -> AssetKey:
+    return AssetKey(key.split("/")) if isinstance(key, str) else AssetKey.from_coercible(key)
+
+
+def _target_spec(node: Node, description: str | None, metadata: Mapping[str, Any]) -> AssetSpec:
+    pipeline, spec = node.pipeline, target_spec(node)
+    kinds = {*pipeline.asset.kinds} or {pipeline.config.sink.type if pipeline.has_sink else "python"}
+    return spec.replace_attributes(description=description, kinds=kinds, metadata={**metadata, **spec.metadata})
+
+
+def _outs(
+    node: Node, target: AssetSpec, attributes: Mapping[str, Any], io_manager_key: str | None
+) -> dict[str, AssetOut]:
+    """`attributes` go to the target and the quarantine alike."""
+    storage = _given(dagster_type=Nothing if node.pipeline.has_sink else None, io_manager_key=io_manager_key)
+    outs = {"result": AssetOut.from_spec(target.replace_attributes(**attributes), is_required=False, **storage)}
+    if quarantine := quarantine_spec(node):
+        spec = quarantine.replace_attributes(**attributes)
+        outs["quarantine"] = AssetOut.from_spec(spec, dagster_type=Nothing, is_required=False)
+    return outs
 
 
 def _given(**options: Any) -> dict[str, Any]:

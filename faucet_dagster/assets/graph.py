@@ -24,9 +24,10 @@ _NAME = attrgetter("name")
 
 @dataclass(frozen=True)
 class Node:
-    """`feeds` has each dataset that the pipeline reads and others write, with their keys.
+    """A pipeline in the asset graph.
 
-    `revision` is a digest of the pipeline's settings, also those from `faucet.yaml`.
+    `feeds` has each dataset that it reads and others write, with their keys. `revision` is a digest of its settings,
+    also those from `faucet.yaml`.
     """
 
     pipeline: Pipeline
@@ -87,12 +88,17 @@ def place(pipelines: Sequence[Pipeline]) -> list[Node]:
 
 
 def input_key(pipeline: Pipeline) -> AssetKey:
-    """Stands for whatever it reads that no pipeline writes."""
+    """The external asset that stands for whatever a pipeline reads and no other writes."""
     return AssetKey(["inputs", *_suffixed(keys_of(pipeline)[0], pipeline.config.source.type).path])
 
 
+def declared_key(name: str, stated: Sequence[str] | None) -> AssetKey:
+    """The asset of a dataset that `faucet.yaml` declares: the one that its `monitor.asset` states, or one of ours."""
+    return AssetKey(stated or ["datasets", re.sub(r"[^A-Za-z0-9_.-]", "_", name)])
+
+
 def keys_of(pipeline: Pipeline) -> tuple[AssetKey, AssetKey | None]:
-    """Of its target and its quarantine."""
+    """The keys of a pipeline's target and quarantine."""
     target = AssetKey(pipeline.asset_key)
     return target, _suffixed(target, "quarantine") if pipeline.config.dlq else None
 

@@ -1,4 +1,4 @@
-"""What became of a pipeline's last run. It is kept in the Dagster instance, so it outlives a sensor's cursor."""
+"""What is known of a pipeline's input and last run. The Dagster instance keeps the latter, apart from any cursor."""
 
 import hashlib
 from contextlib import suppress
@@ -8,18 +8,20 @@ from dagster import DagsterInstance, DagsterRunStatus, RunRecord
 
 from faucet_dagster.assets.cursors import cursor_of, read_cursor
 from faucet_dagster.assets.graph import Node
-from faucet_dagster.assets.lag import lag_signature
 from faucet_dagster.assets.reruns import Attempt, Facts, Outcome
 from faucet_dagster.connectors.positions import PositionedSource
 from faucet_dagster.core.errors import FaucetError
+from faucet_dagster.engine.increments.bookmark import PositionBookmark
+from faucet_dagster.engine.state.models import State
 from faucet_dagster.project.runs.running import committed_state
 
 CAUSE_TAG = "faucet/cause"
 RETRY_TAG = "faucet/retry"
 SUBJECT_TAG = "faucet/subject"
+UNDER_WAY = [DagsterRunStatus.QUEUED, DagsterRunStatus.STARTING, DagsterRunStatus.STARTED]
 
 
-def gather(node: Node, instance: DagsterInstance, *, ask_target: bool = False) -> Facts:
+def gather_facts(node: Node, instance: DagsterInstance, *, ask_target: bool = False) -> Facts:
     """The attempt is read before the state, so that a run which ends in between is not taken for none.
 
     A tick goes by the copy of the state, which costs the target nothing. A copy may be behind, as when another
@@ -29,12 +31,12 @@ def gather(node: Node, instance: DagsterInstance, *, ask_target: bool = False) -
     attempt = _last_attempt(node, instance)
     state = pipeline.store.state()
     source, now = pipeline.ends().source, datetime.now(UTC)
-    lag = lag_signature(source, state, now) if isinstance(source, PositionedSource) else None
+    lag = _lag_signature(source, state, now) if isinstance(source, PositionedSource) else None
     if ask_target or lag:
         with suppress(FaucetError):  # The run will meet the same fault, and report it.
             copy, state = state, committed_state(pipeline)
             if isinstance(source, PositionedSource) and state.bookmark != copy.bookmark:
-                lag = lag_signature(source, state, now)
+                lag = _lag_signature(source, state, now)
     signature = lag if isinstance(source, PositionedSource) else source.signature()
     return Facts(
         now=now,
@@ -53,6 +55,7 @@ def is_loading(node: Node, instance: DagsterInstance) -> bool:
 
 
 def subject(node: Node, signature: str | None) -> str:
+    """What a run is about: the pipeline's settings and its input together."""
     return f"{node.revision}-{_short(signature)}"
 
 
@@ -60,6 +63,19 @@ def record(node: Node, instance: DagsterInstance, run_id: str, subject: str, out
     """A step records that it is running, and then its outcome. One that is killed leaves the first."""
     note = cursor_of(run_id=run_id, subject=subject, outcome=outcome)
     instance.daemon_cursor_storage.set_cursor_values({_slot(node): note})
+
+
+def _lag_signature(source: PositionedSource, state: State, now: datetime) -> str | None:
+    """What a sensor watches of a stream, whose end may never stand still. None with too little lag, or if unknown.
+
+    It stays until a run moves the bookmark, or the hour ends. So new records do not start a run that has failed
+    again, and a failure does not stop the pipeline for good.
+    """
+    position = state.bookmark.position if isinstance(state.bookmark, PositionBookmark) else None
+    with suppress(FaucetError):
+        if source.is_behind(position):
+            return f"behind {position} in {now:%F %H}"
+    return None
 
 
 def _short(signature: str | None) -> str:

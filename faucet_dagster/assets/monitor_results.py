@@ -13,32 +13,31 @@ VOLUME_CHECK = "monitor_volume"
 SCHEMA_CHECK = "monitor_schema"
 TABLE_CHECK = "table_"
 MAX_PLOTS = 40
+MAX_LISTED = 5
 
-_TOLD = 5
 
-
-def check_result(key: AssetCheckKey, found: Findings) -> AssetCheckResult:
-    if key.name == VOLUME_CHECK and found.observations is not None:
-        warnings = sum(row.level == Level.WARNING for row in found.observations)
-        is_warm = any(row.level != Level.WARMING_UP for row in found.observations)
-        calm = "No metric is anomalous." if is_warm else "Warming up: it needs 7 days."
-        faults = [observed(row) for row in found.anomalies]
-        return _result(key, faults, calm, anomalies=len(faults), warnings=warnings)
-    if key.name == SCHEMA_CHECK and found.drift is not None:
-        safe = _listed([event.details for event in found.drift if event.is_safe])
-        faults = [event.details for event in found.breaks]
-        return _result(key, faults, safe or "No reader is broken.", changes=len(found.drift), breaks=len(faults))
-    for row in found.quality or ():
+def check_result(key: AssetCheckKey, findings: Findings) -> AssetCheckResult:
+    if key.name == VOLUME_CHECK and findings.observations is not None:
+        warnings = sum(row.level == Level.WARNING for row in findings.observations)
+        is_warm = any(row.level != Level.WARMING_UP for row in findings.observations)
+        all_clear = "No metric is anomalous." if is_warm else "Warming up: it needs 7 days."
+        faults = [observed(row) for row in findings.anomalies]
+        return _result(key, faults, all_clear, anomalies=len(faults), warnings=warnings)
+    if key.name == SCHEMA_CHECK and findings.drift is not None:
+        safe = _listed([event.details for event in findings.drift if event.is_safe])
+        faults = [event.details for event in findings.breaks]
+        return _result(key, faults, safe or "No reader is broken.", changes=len(findings.drift), breaks=len(faults))
+    for row in findings.quality or ():
         if key.name == TABLE_CHECK + row.check_name:
             counts = {"evaluated": row.total_record_count, "failed": row.failed_record_count}
             score = {} if row.quality_score is None else {"score": row.quality_score}
             return _result(key, [] if row.check_passed else [scored(row)], _listed([scored(row)]), **counts, **score)
-    return _result(key, found.errors, f"Not monitored, as {found.skipped}.")
+    return _result(key, findings.errors, f"Not monitored, as {findings.skipped}.")
 
 
-def observation(asset: AssetKey, found: Findings) -> AssetObservation | None:
+def observation(asset: AssetKey, findings: Findings) -> AssetObservation | None:
     """Dagster plots each number. Of a wide table it gets the first metrics, and those that are anomalous."""
-    rows = sorted(found.observations or (), key=lambda row: (row.column_name is not None, not row.anomaly_detected))
+    rows = sorted(findings.observations or (), key=lambda row: (row.column_name is not None, not row.anomaly_detected))
     numbers = {}
     for row in rows[:MAX_PLOTS]:
         numbers[row.metric_name] = row.metric_value
@@ -62,5 +61,5 @@ def _result(key: AssetCheckKey, faults: Sequence[str], otherwise: str, **numbers
 
 
 def _listed(texts: Sequence[str]) -> str:
-    more = [f"and {len(texts) - _TOLD:,} more"] if len(texts) > _TOLD else []
-    return "\n\n".join([*map(verbatim, texts[:_TOLD]), *more])
+    more = [f"and {len(texts) - MAX_LISTED:,} more"] if len(texts) > MAX_LISTED else []
+    return "\n\n".join([*map(verbatim, texts[:MAX_LISTED]), *more])

@@ -1,7 +1,7 @@
 """The monitors as asset checks with a schedule. One step serves all of a project's datasets, for each monitor."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from dagster import (
@@ -10,7 +10,6 @@ from dagster import (
     AssetKey,
     AssetSelection,
     AssetSpec,
-    DagsterRunStatus,
     DefaultScheduleStatus,
     Definitions,
     In,
@@ -26,31 +25,28 @@ from dagster import (
     op,
 )
 
-from faucet_dagster.assets.graph import Node
+from faucet_dagster.assets.graph import Node, declared_key
+from faucet_dagster.assets.history import UNDER_WAY
 from faucet_dagster.assets.monitor_results import SCHEMA_CHECK, TABLE_CHECK, VOLUME_CHECK, check_result, observation
-from faucet_dagster.assets.step import FLUSH_WAIT_SECS
+from faucet_dagster.assets.step import flush_ledger
 from faucet_dagster.core.markdown import verbatim
 from faucet_dagster.monitors.kinds import Monitor
 from faucet_dagster.monitors.watched import Watched, watched_in
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.flushing import flush_after_load
 from faucet_dagster.project.stores import Role
 
-_UNDER_WAY = [DagsterRunStatus.QUEUED, DagsterRunStatus.STARTING, DagsterRunStatus.STARTED]
 
-
-def definitions(estate: Estate, nodes: Sequence[Node]) -> Definitions:
+def monitor_definitions(estate: Estate, nodes: Sequence[Node]) -> Definitions:
     """A pipeline below a `faucet.yaml` of its own is monitored by that project."""
-    projects: dict[object, tuple[Estate, list[Node]]] = {estate.folder.resolve(): (estate, [])}
+    projects: dict[Path, tuple[Estate, list[Node]]] = {estate.folder.resolve(): (estate, [])}
     for node in nodes:
         own = node.pipeline.estate if node.pipeline.estate.environment.project.root else estate
         projects.setdefault(own.folder.resolve(), (own, []))[1].append(node)
-    suffixes = ["", *(f"_{number}" for number in range(1, len(projects)))]
-    return Definitions.merge(Definitions(), *map(_of_project, projects.values(), suffixes))
+    numbered = enumerate(projects.values())
+    return Definitions.merge(Definitions(), *(_of_project(*each, f"_{n}" if n else "") for n, each in numbered))
 
 
-def _of_project(project: tuple[Estate, Sequence[Node]], suffix: str) -> Definitions:
-    estate, nodes = project
+def _of_project(estate: Estate, nodes: Sequence[Node], suffix: str) -> Definitions:
     assets = _by_asset(estate, nodes)
     specs = {kind: [spec for item in assets.items() for spec in _check_specs(kind, *item)] for kind in Monitor}
     steps = {
@@ -79,10 +75,8 @@ def _by_asset(estate: Estate, nodes: Sequence[Node]) -> dict[AssetKey, Watched]:
 
 
 def _key(watched: Watched, nodes: Mapping[str, Node]) -> AssetKey:
-    if watched.config.asset:
-        return AssetKey(watched.config.asset)
-    if not watched.store.pipelines:
-        return AssetKey(["datasets", re.sub(r"[^A-Za-z0-9_.-]", "_", watched.label)])
+    if watched.config.asset or not watched.store.pipelines:
+        return declared_key(watched.label, watched.config.asset)
     node = nodes[watched.store.pipelines[0].name]
     return node.quarantine if node.quarantine and watched.store.role is Role.QUARANTINE else node.target
 
@@ -110,19 +104,18 @@ def _step(
 
     @op(name=name, ins=dict.fromkeys(inputs, In(Nothing)), out=dict.fromkeys(outputs, Out(None, is_required=False)))
     def step(context: OpExecutionContext) -> Iterator[Any]:
-        """It never fails, since it may share its run with a load."""
+        """What goes wrong fails a check and not the step, which may share its run with a load."""
         from faucet_dagster.monitors.watch import Monitoring
 
         monitoring, selected = Monitoring(estate), context.selected_asset_check_keys
         for asset in sorted({key.asset_key for key in selected}):
-            found = monitoring.watch(assets[asset], [kind])
-            for message in found.warnings:
-                context.log.warning(f"{found.label}: {message}")
-            if seen := observation(asset, found):
+            findings = monitoring.watch(assets[asset], [kind])
+            for message in findings.warnings:
+                context.log.warning(f"{findings.label}: {message}")
+            if seen := observation(asset, findings):
                 context.log_event(seen)
-            yield from (check_result(key, found) for key in selected if key.asset_key == asset)
-        if warning := flush_after_load(estate, wait_secs=FLUSH_WAIT_SECS):
-            context.log.warning(warning)
+            yield from (check_result(key, findings) for key in selected if key.asset_key == asset)
+        flush_ledger(estate, context.log)
 
     checks: AssetChecksDefinition = AssetChecksDefinition.create(
         keys_by_input_name=inputs, node_def=step, check_specs_by_output_name=outputs, can_subset=True
@@ -135,7 +128,7 @@ def _schedule(estate: Estate, kind: Monitor, step: AssetChecksDefinition) -> Sch
     crons = {Monitor.VOLUME: config.volume_cron, Monitor.SCHEMA: config.schema_cron, Monitor.CHECKS: config.checks_cron}
 
     def tick(context: ScheduleEvaluationContext) -> RunRequest | SkipReason:
-        if context.instance.get_run_ids(RunsFilter(job_name=job, statuses=_UNDER_WAY), limit=1):
+        if context.instance.get_run_ids(RunsFilter(job_name=job, statuses=UNDER_WAY), limit=1):
             return SkipReason("The last pass is still under way.")
         return RunRequest()
 

@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
-from datetime import datetime
 
 from dagster import (
     AssetMaterialization,
     Backoff,
     Config,
-    Failure,
     JobDefinition,
     OpExecutionContext,
     RetryPolicy,
@@ -18,11 +16,12 @@ from dagster import (
 )
 from pydantic import Field
 
+from faucet_dagster.assets.errors import result_or_fail
 from faucet_dagster.assets.graph import Node
 from faucet_dagster.assets.metadata import Metadata, replay_metadata
 from faucet_dagster.assets.pools import pool
-from faucet_dagster.assets.step import open_envelopes, safely, then_flushed
-from faucet_dagster.core.errors import ConfigError, FaucetError, RunError
+from faucet_dagster.assets.step import open_envelopes, then_flushed
+from faucet_dagster.core.times import typed_time
 from faucet_dagster.engine.replay.replaying import ReplayReport
 from faucet_dagster.engine.replay.review import EnvelopeFilter
 from faucet_dagster.project.pipeline import Pipeline
@@ -59,8 +58,8 @@ def replay_job(node: Node) -> JobDefinition:
     def step(context: OpExecutionContext) -> None:
         config = ReplayConfig(**context.op_config)
         with nullcontext() if config.dry_run else then_flushed(node, context.log):
-            for each in _partitions(node, config):
-                _replay(each, context, config)
+            for partition in _partitions(node, config):
+                _replay(partition, context, config)
 
     @job(name=f"{node.identifier}_replay", description="Sends open envelopes through today's checks, into the target.")
     def replay() -> None:
@@ -70,25 +69,20 @@ def replay_job(node: Node) -> JobDefinition:
 
 
 def _partitions(node: Node, config: ReplayConfig) -> list[Node]:
-    """One by one, so that each gets its own events."""
+    """The partitions to replay, as a node each, so that each gets its own events."""
 
     def find() -> list[Pipeline]:
         if config.partition is not None:
             return [node.pipeline.for_partition(config.partition)]
         return with_open_envelopes(node.pipeline) if node.pipeline.is_many else [node.pipeline]
 
-    found = safely(find)
-    if isinstance(found, FaucetError):
-        raise Failure(found.message, allow_retries=isinstance(found, RunError) and found.retryable)
-    return [replace(node, pipeline=pipeline) for pipeline in found]
+    return [replace(node, pipeline=pipeline) for pipeline in result_or_fail(find)]
 
 
 def _replay(node: Node, context: OpExecutionContext, config: ReplayConfig) -> None:
-    report = safely(
+    report = result_or_fail(
         lambda: replay_dlq(node.pipeline, _filter(config), dry_run=config.dry_run, dagster_run_id=context.run.run_id)
     )
-    if isinstance(report, FaucetError):
-        raise Failure(report.message, allow_retries=isinstance(report, RunError) and report.retryable)
     for line in _lines(report):
         context.log.info(line)
     if report.dry_run:
@@ -103,10 +97,7 @@ def _replay(node: Node, context: OpExecutionContext, config: ReplayConfig) -> No
 
 
 def _filter(config: ReplayConfig) -> EnvelopeFilter:
-    try:
-        since, until = (datetime.fromisoformat(text) if text else None for text in (config.since, config.until))
-    except ValueError:
-        raise ConfigError("since and until take an ISO time, such as 2025-03-01 or 2025-03-01T12:00Z.") from None
+    since, until = typed_time(config.since or None, "since"), typed_time(config.until or None, "until")
     return EnvelopeFilter(
         reasons=config.reasons, checks=config.checks, run_ids=config.run_ids, ids=config.ids, since=since, until=until
     )

@@ -14,11 +14,10 @@ from dagster import (
 
 from faucet_dagster.assets.automation import tick_secs
 from faucet_dagster.assets.cursors import cursor_of, read_cursor
+from faucet_dagster.assets.errors import result_or_skip
 from faucet_dagster.assets.graph import Node
 from faucet_dagster.assets.history import CAUSE_TAG, is_loading
 from faucet_dagster.assets.replay import op_name
-from faucet_dagster.assets.step import safely
-from faucet_dagster.core.errors import FaucetError
 from faucet_dagster.core.page import Reason
 from faucet_dagster.core.stored import spelt_schema
 from faucet_dagster.engine.replay.review import EnvelopeFilter
@@ -29,8 +28,7 @@ from faucet_dagster.project.runs.running import committed_state, inspect_dlq
 
 def replay_sensor(node: Node, job: JobDefinition) -> SensorDefinition:
     def tick(context: SensorEvaluationContext) -> RunRequest | SkipReason:
-        answer = safely(lambda: _look(node, context))
-        return SkipReason(f"It will look again: {answer.message}") if isinstance(answer, FaucetError) else answer
+        return result_or_skip(lambda: _evaluate(node, context))
 
     asset = node.pipeline.asset
     return SensorDefinition(
@@ -43,7 +41,7 @@ def replay_sensor(node: Node, job: JobDefinition) -> SensorDefinition:
     )
 
 
-def _look(node: Node, context: SensorEvaluationContext) -> RunRequest | SkipReason:
+def _evaluate(node: Node, context: SensorEvaluationContext) -> RunRequest | SkipReason:
     """The cursor has each environment's rules and schema as last acted on. It moves only once a change is settled."""
     pipeline, cursor = node.pipeline, read_cursor(context.cursor).get("owners", {})
     owner = pipeline.store.owner
@@ -52,16 +50,18 @@ def _look(node: Node, context: SensorEvaluationContext) -> RunRequest | SkipReas
         cursor[owner] = {Change.RULES: pipeline.rules_revision}
         context.update_cursor(cursor_of(owners=cursor))
     now = {Change.RULES: pipeline.rules_revision, Change.DRIFT: _accepted_schema(pipeline)}
-    changed = (each for each in Change if cursor[owner].get(each) not in (None, now[each]))
-    changes = [each for each in changed if each in pipeline.asset.replay_on]
+    changed = (change for change in Change if cursor[owner].get(change) not in (None, now[change]))
+    changes = [change for change in changed if change in pipeline.asset.replay_on]
     if changes and is_loading(node, context.instance):
         return SkipReason("A run is in flight.")
-    answer = _on(changes[0], node) if changes else SkipReason("The rules and the accepted schema are as they were.")
+    answer = (
+        _request_for(changes[0], node) if changes else SkipReason("The rules and the accepted schema are as they were.")
+    )
     context.update_cursor(cursor_of(owners=cursor | {owner: now}))
     return answer
 
 
-def _on(change: Change, node: Node) -> RunRequest | SkipReason:
+def _request_for(change: Change, node: Node) -> RunRequest | SkipReason:
     reasons = [Reason.DRIFT.value] if change is Change.DRIFT else []
     if not inspect_dlq(node.pipeline, EnvelopeFilter(reasons=reasons)).open:
         return SkipReason("No envelope is open that the change could help.")

@@ -68,7 +68,7 @@ class Facts:
         return self.attempt is not None and self.attempt.outcome is Outcome.RUNNING
 
     @property
-    def setback(self) -> Attempt | None:
+    def last_failure(self) -> Attempt | None:
         """The last attempt, if it did not succeed and nothing has changed or succeeded since."""
         attempt = self.attempt
         if attempt is None or attempt.outcome is Outcome.SUCCEEDED or attempt.subject != self.subject:
@@ -90,7 +90,7 @@ class Wait:
     reason: str
 
 
-def hold(facts: Facts) -> Wait | None:
+def reason_to_wait(facts: Facts) -> Wait | None:
     """What keeps a schedule from running the pipeline, and a sensor too."""
     if facts.in_flight:
         return Wait("A run is in flight.")
@@ -101,27 +101,27 @@ def hold(facts: Facts) -> Wait | None:
 
 def decide(policy: Policy, facts: Facts, unchanged_since: datetime) -> Rerun | Wait:
     """What a sensor does. `unchanged_since` is when it first saw the input as it is now."""
-    if wait := hold(facts):
+    if wait := reason_to_wait(facts):
         return wait
     if facts.signature and facts.now - unchanged_since < policy.settle:
         return Wait("Waiting to see that the input has stopped changing.")
-    if setback := facts.setback:
-        return _after_setback(policy, facts, setback)
+    if failure := facts.last_failure:
+        return _after_failure(policy, facts, failure)
     if Cause.INPUT in policy.causes and facts.signature and not facts.loaded:
         after = facts.attempt.run_id if facts.attempt else "none"
         return Rerun(Cause.INPUT, f"input {facts.subject} after {after}")
     return _if_stale(policy, facts) or Wait("Nothing is new." if facts.signature else "There is no input to watch.")
 
 
-def _after_setback(policy: Policy, facts: Facts, setback: Attempt) -> Rerun | Wait:
-    if setback.outcome is Outcome.ABORTED:
+def _after_failure(policy: Policy, facts: Facts, failure: Attempt) -> Rerun | Wait:
+    if failure.outcome is Outcome.ABORTED:
         return Wait("The last run aborted on this input. Change the input or the pipeline file, or run it yourself.")
-    may_retry = setback.outcome is Outcome.FAILED_RETRYABLY and Cause.FAILURE in policy.causes
-    if may_retry and setback.retries < len(BACKOFF):
-        due = setback.ended_at + BACKOFF[setback.retries]
+    may_retry = failure.outcome is Outcome.FAILED_RETRYABLY and Cause.FAILURE in policy.causes
+    if may_retry and failure.retries < len(BACKOFF):
+        due = failure.ended_at + BACKOFF[failure.retries]
         if facts.now < due:
-            return Wait(f"Retry {setback.retries + 1} of {len(BACKOFF)} is due at {due:%H:%M:%S %Z}.")
-        return Rerun(Cause.FAILURE, f"retry {setback.run_id}", setback.retries + 1)
+            return Wait(f"Retry {failure.retries + 1} of {len(BACKOFF)} is due at {due:%H:%M:%S %Z}.")
+        return Rerun(Cause.FAILURE, f"retry {failure.run_id}", failure.retries + 1)
     return _if_stale(policy, facts) or Wait("The last run did not succeed, and is not retried. See its log.")
 
 
@@ -129,6 +129,6 @@ def _if_stale(policy: Policy, facts: Facts) -> Rerun | None:
     if Cause.STALE not in policy.causes or not policy.max_staleness or not facts.last_success:
         return None
     stale_at = facts.last_success + policy.max_staleness
-    if facts.now < stale_at or (facts.setback and facts.setback.ended_at >= stale_at):
+    if facts.now < stale_at or (facts.last_failure and facts.last_failure.ended_at >= stale_at):
         return None
     return Rerun(Cause.STALE, f"stale {stale_at.isoformat()}")

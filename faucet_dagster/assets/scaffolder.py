@@ -16,8 +16,8 @@ _PIPELINE = """\
 # It runs as it is. Point the source at your own data, and delete sample.csv.
 pipeline:
   source: {{ type: csv, config: {{ path: sample.csv }} }}
-  sink: {{ type: parquet, config: {{ path: "{data}/${{pipeline}}.parquet" }} }}
-  dlq: {{ type: jsonl, config: {{ path: "{data}/${{pipeline}}_rejected.jsonl" }} }}
+  sink: {{ type: parquet, config: {{ path: "{out}/${{pipeline}}.parquet" }} }}
+  dlq: {{ type: jsonl, config: {{ path: "{out}/${{pipeline}}_rejected.jsonl" }} }}
   masking:
     rules:
       - {{ field: email, action: redact }}
@@ -53,10 +53,10 @@ class PipelinesScaffolder(Scaffolder[PipelinesScaffoldParams]):
     def scaffold(self, request: ScaffoldRequest[PipelinesScaffoldParams]) -> None:
         folder = (request.target_path.parent if request.append else request.target_path).absolute()
         if (given := request.params.pipelines) is None:
-            found = _write_sample(folder, request.project_root or Path.cwd())
-        elif not (found := Path(given)).exists():
+            pipelines = _write_sample(folder, request.project_root or Path.cwd())
+        elif not (pipelines := Path(given)).exists():
             raise ConfigError(f"there is no {given}. Name a pipeline file, or a folder of them.")
-        path = _relative(found, folder)
+        path = _relative(pipelines, folder)
         if request.scaffold_format == "python":  # Dagster's own leaves the function empty, which does not load.
             module, _, name = request.type_name.rpartition(".")
             (folder / "component.py").write_text(_COMPONENT.format(module=module, name=name, path=path), "utf-8")
@@ -73,7 +73,7 @@ def _write_sample(folder: Path, root: Path) -> Path:
     for taken in filter(Path.exists, files):
         raise ConfigError(f"{taken} exists. Name it with --pipelines, or scaffold into another folder.")
     for path, text in files.items():
-        path.write_text(text.format(data=_relative(root / "data", folder)), "utf-8")
+        path.write_text(text.format(out=_relative(root / "out", folder)), "utf-8")
     if find_project_file(folder) is None:
         (root / PROJECT_FILE).write_text(_PROJECT, "utf-8")
     return folder

@@ -3,11 +3,10 @@
 import warnings
 from datetime import timedelta
 
-from dagster import AssetCheckSpec, AssetKey, AssetSpec, FreshnessPolicy, PreviewWarning
+from dagster import AssetCheckSpec, AssetSpec, FreshnessPolicy, PreviewWarning
 
 from faucet_dagster.assets.graph import Node
 from faucet_dagster.connectors.config import SinkBlock, SourceBlock
-from faucet_dagster.connectors.web.address import shown
 from faucet_dagster.core.markdown import verbatim
 from faucet_dagster.guardrails.check import Check, OnFailure
 from faucet_dagster.guardrails.sla.config import MIN_ROWS_CHECK, VOLUME_CHECK, SlaConfig
@@ -36,10 +35,12 @@ def target_spec(node: Node) -> AssetSpec:
     )
 
 
-def quarantine_spec(node: Node, key: AssetKey, dlq: SinkBlock) -> AssetSpec:
-    pipeline = node.pipeline
+def quarantine_spec(node: Node) -> AssetSpec | None:
+    pipeline, dlq = node.pipeline, node.pipeline.config.dlq
+    if node.quarantine is None or dlq is None:
+        return None
     return AssetSpec(
-        key,
+        node.quarantine,
         description=f"The bad rows of {_place(pipeline.config.source)}, each with its reason, in {_place(dlq)}.",
         group_name=pipeline.asset.group,
         owners=pipeline.asset.owners,
@@ -81,6 +82,4 @@ def _freshness(sla: SlaConfig) -> FreshnessPolicy | None:
 
 
 def _place(end: SourceBlock | SinkBlock) -> str:
-    """Only a table and a path are shown: a `url` or a query may hold a secret."""
-    written = (getattr(end.config, option, None) for option in ("table", "path"))
-    return " of ".join(verbatim(shown(str(name))) for name in written if name) or end.type
+    return verbatim(end.place)

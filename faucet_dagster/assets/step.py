@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from logging import Logger
-from typing import TypeVar
 
 from dagster import (
     AssetCheckResult,
@@ -21,12 +20,14 @@ from pydantic import Field
 
 from faucet_dagster.assets import history
 from faucet_dagster.assets.checks import check_results, not_judged
+from faucet_dagster.assets.errors import is_retryable, result_or_error, result_or_fail
 from faucet_dagster.assets.graph import Node
 from faucet_dagster.assets.metadata import Metadata, open_metadata, quarantine_metadata, stop_metadata, target_metadata
 from faucet_dagster.assets.reruns import Outcome
 from faucet_dagster.assets.specs import check_specs
-from faucet_dagster.core.errors import FaucetError, RunError, as_faucet_error
+from faucet_dagster.core.errors import FaucetError
 from faucet_dagster.engine.report import RunReport, Status
+from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.flushing import flush_after_load
 from faucet_dagster.project.runs.running import inspect_dlq, run_pipeline
 
@@ -35,7 +36,6 @@ FLUSH_WAIT_SECS = 8
 RETRY_STEP_FAILURES_TAG = "dagster/retry_on_asset_or_op_failure"
 
 Event = MaterializeResult[None] | AssetMaterialization | AssetObservation | AssetCheckResult
-_Result = TypeVar("_Result")
 
 
 class LoadConfig(Config):
@@ -43,15 +43,12 @@ class LoadConfig(Config):
 
 
 def of_this_run(node: Node, context: AssetExecutionContext) -> Node:
-    """With its pipeline narrowed to the run's partition."""
+    """The node, with its pipeline narrowed to the run's partition."""
     if not node.partitions:
         return node
     if not context.has_partition_key:
         raise Failure("A run loads one partition. Pick one, or launch a backfill.", allow_retries=False)
-    pipeline = safely(lambda: node.pipeline.for_partition(context.partition_key))
-    if isinstance(pipeline, FaucetError):
-        raise Failure(pipeline.message, allow_retries=False)
-    return replace(node, pipeline=pipeline)
+    return replace(node, pipeline=result_or_fail(lambda: node.pipeline.for_partition(context.partition_key)))
 
 
 def load(node: Node, context: AssetExecutionContext, config: LoadConfig) -> Iterator[Event]:
@@ -61,24 +58,24 @@ def load(node: Node, context: AssetExecutionContext, config: LoadConfig) -> Iter
 
 @contextmanager
 def then_flushed(node: Node, log: Logger) -> Iterator[None]:
-    """After Dagster has been told all, and not if the step is interrupted."""
-
-    def flush() -> None:
-        if warning := flush_after_load(node.pipeline.estate, wait_secs=FLUSH_WAIT_SECS):
-            log.warning(warning)
-
+    """Flushes the ledger once Dagster has the step's events, unless the step is interrupted."""
     try:
         yield
     except Failure:
-        flush()
+        flush_ledger(node.pipeline.estate, log)
         raise
-    flush()
+    flush_ledger(node.pipeline.estate, log)
+
+
+def flush_ledger(estate: Estate, log: Logger) -> None:
+    if warning := flush_after_load(estate, wait_secs=FLUSH_WAIT_SECS):
+        log.warning(warning)
 
 
 def _load(node: Node, context: AssetExecutionContext, config: LoadConfig) -> Iterator[Event]:
     """One commit changes the target and the quarantine, so both are recorded whichever was selected."""
     keys = [spec.key for spec in check_specs(node)]
-    result = safely(lambda: _recorded_run(node, context, config))
+    result = result_or_error(lambda: _recorded_run(node, context, config))
     if result is None:
         context.log.info("Another run loaded this input after this one was asked for, so there is nothing to append.")
         return
@@ -101,10 +98,10 @@ def _load(node: Node, context: AssetExecutionContext, config: LoadConfig) -> Ite
     yield from check_results(keys, result)
 
 
-def judge(node: Node, context: AssetExecutionContext) -> Iterator[Event]:
+def check_only(node: Node, context: AssetExecutionContext) -> Iterator[Event]:
     """Checks that are run alone judge the input in a dry run. An abort is their answer, and fails no step."""
     keys = sorted(context.selected_asset_check_keys, key=lambda key: key.name)
-    result = safely(lambda: _run(node, context, dry_run=True))
+    result = result_or_error(lambda: _run(node, context, dry_run=True))
     if isinstance(result, FaucetError):
         yield from map(not_judged, keys)
         raise _failure(context, result.message, _outcome(result))
@@ -117,23 +114,23 @@ def judge(node: Node, context: AssetExecutionContext) -> Iterator[Event]:
 
 def open_envelopes(node: Node, log: Logger) -> Metadata:
     """The work is committed by now, so a failure to count only warns."""
-    found = safely(lambda: inspect_dlq(node.pipeline))
-    if isinstance(found, FaucetError):
-        log.warning(f"The open envelopes were not counted: {found.message}")
+    inspection = result_or_error(lambda: inspect_dlq(node.pipeline))
+    if isinstance(inspection, FaucetError):
+        log.warning(f"The open envelopes were not counted: {inspection.message}")
         return {}
-    return open_metadata(found)
+    return open_metadata(inspection)
 
 
 def _recorded_run(node: Node, context: AssetExecutionContext, config: LoadConfig) -> RunReport | FaucetError | None:
     """None if a sensor or schedule asked for this run, and it would now append the same input twice."""
     if node.pipeline.partition:  # It has no sensor, and never appends an input twice.
-        return safely(lambda: _run(node, context, full_refresh=config.full_refresh))
+        return result_or_error(lambda: _run(node, context, full_refresh=config.full_refresh))
     must_be_new = node.appends and history.CAUSE_TAG in context.run.tags and not config.full_refresh
-    facts = history.gather(node, context.instance, ask_target=must_be_new)
+    facts = history.gather_facts(node, context.instance, ask_target=must_be_new)
     if must_be_new and facts.would_duplicate:
         return None
     history.record(node, context.instance, context.run.run_id, facts.subject, Outcome.RUNNING)
-    result = safely(lambda: _run(node, context, full_refresh=config.full_refresh))
+    result = result_or_error(lambda: _run(node, context, full_refresh=config.full_refresh))
     signature = result.input_signature if isinstance(result, RunReport) else None
     subject = history.subject(node, signature) if signature else facts.subject
     history.record(node, context.instance, context.run.run_id, subject, _outcome(result))
@@ -153,16 +150,6 @@ def _run(node: Node, context: AssetExecutionContext, *, dry_run: bool = False, f
     return report
 
 
-def safely(work: Callable[[], _Result]) -> _Result | FaucetError:
-    """An error is returned and not raised, as Dagster stores every link of an error's chain, with its text."""
-    try:
-        return work()
-    except Exception as error:
-        return as_faucet_error(error)
-    except BaseException as interrupt:
-        raise interrupt from None
-
-
 def _progress(context: AssetExecutionContext) -> Callable[[int], None]:
     logged_at = time.monotonic()
 
@@ -177,7 +164,7 @@ def _progress(context: AssetExecutionContext) -> Callable[[int], None]:
 
 def _outcome(result: RunReport | FaucetError) -> Outcome:
     if isinstance(result, FaucetError):
-        return Outcome.FAILED_RETRYABLY if isinstance(result, RunError) and result.retryable else Outcome.FAILED
+        return Outcome.FAILED_RETRYABLY if is_retryable(result) else Outcome.FAILED
     if result.stop is None:
         return Outcome.SUCCEEDED
     if result.status is Status.ABORTED:

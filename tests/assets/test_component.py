@@ -67,8 +67,8 @@ def test_what_is_scaffolded_in_either_form_runs_together(project, workspace):
     assets = [each for each in project.load().assets if isinstance(each, dg.AssetsDefinition)]
     assert dg.materialize(assets).success
     for name in ("orders", "refunds"):
-        assert workspace.values("email", f"data/{name}.parquet") == ["***", "***"]
-        assert len(workspace.records(f"data/{name}_rejected.jsonl")) == 1
+        assert workspace.values("email", f"out/{name}.parquet") == ["***", "***"]
+        assert len(workspace.records(f"out/{name}_rejected.jsonl")) == 1
     assert [path.parent for path in workspace.folder.rglob(".faucet")] == [workspace.folder]
 
 
@@ -102,6 +102,20 @@ def test_components_share_one_graph_and_what_a_project_needs_once(project, works
         "raw_sensor",
     ]
     assert sorted(key.asset_key.to_user_string() for key in graph.asset_check_keys) == ["late", "late", "raw", "raw"]
+
+
+def test_an_asset_links_to_its_pipeline_file(project):
+    project.pipeline("p", "in.csv", "out.jsonl")
+    links = project.load().resolve_asset_graph().get(dg.AssetKey("p")).metadata["dagster/code_references"]
+    assert [Path(link.file_path).name for link in links.code_references] == ["p.yaml", "defs.yaml"]
+
+
+def test_a_project_that_calls_build_definitions_is_told_to_choose(project, workspace):
+    project.pipeline("p", "in.csv", "out.jsonl")
+    workspace.write(f"{project.package}/definitions.py", '"""No build_definitions(here)."""\n')
+    project.load()
+    workspace.write(f"{project.package}/definitions.py", "import faucet_dagster\nfaucet_dagster.build_definitions('.')")
+    assert "definitions.py:2: build_definitions cannot stand beside a PipelinesComponent" in project.refusal()
 
 
 def test_one_defs_file_may_hold_two(project, workspace):

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from faucet_dagster.assets.reruns import Attempt, Facts, Outcome, Policy, Rerun, Wait, decide, hold
+from faucet_dagster.assets.reruns import Attempt, Facts, Outcome, Policy, Rerun, Wait, decide, reason_to_wait
 from faucet_dagster.project.blocks.asset import Cause
 
 NOON = datetime(2025, 3, 1, 12, tzinfo=UTC)
@@ -134,9 +134,9 @@ def test_each_cause_can_be_turned_off(off, situation):
 
 
 def test_a_schedule_is_held_only_by_a_run_in_flight_or_an_input_that_it_would_append_twice():
-    assert hold(facts(attempt=attempt(Outcome.RUNNING))) == Wait("A run is in flight.")
-    assert hold(facts(last_input="b", appends=True)) == Wait(
+    assert reason_to_wait(facts(attempt=attempt(Outcome.RUNNING))) == Wait("A run is in flight.")
+    assert reason_to_wait(facts(last_input="b", appends=True)) == Wait(
         "This input is loaded, and another run would append it again."
     )
-    assert hold(facts(last_input="b")) is None
-    assert hold(facts(signature=None, appends=True)) is None
+    assert reason_to_wait(facts(last_input="b")) is None
+    assert reason_to_wait(facts(signature=None, appends=True)) is None

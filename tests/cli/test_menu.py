@@ -54,7 +54,7 @@ def test_a_mistyped_command_is_answered_with_the_nearest():
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
-        ("faucet-dagster re", ["review", "report", "read", "retention"]),
+        ("faucet-dagster re", ["report", "review", "read", "retention"]),
         ("faucet-dagster dlq ", ["inspect", "replay", "discard"]),
         ("faucet-dagster run orders.yaml --d", ["--dry-run"]),
         ("faucet-dagster monitor --only v", ["volume"]),

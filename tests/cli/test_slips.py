@@ -38,3 +38,8 @@ def test_a_files_stem_will_do(workspace, command, line):
     workspace.write("faucet.yaml", "")
     workspace.define()
     assert line in CliRunner().invoke(app, [command, "p"]).stdout
+
+
+def test_an_option_before_a_subcommand_is_refused_and_not_dropped():
+    done = CliRunner().invoke(app, ["monitor", "--json", "accept", "p", "--reason", "fine"])
+    assert "an option before 'accept' is not its own" in str(done.exception)

@@ -42,13 +42,13 @@ def job_of(key: AssetKey) -> str:
 def asset_evidence(asset: AssetFacts, columns_of: ColumnsOf, now: datetime) -> Evidence:
     """A dep of which no column is named is a gap, unless other evidence, such as the asset's SQL, covers it."""
     output, edges = dataset_of(asset.key), tuple(_edges(asset))
-    told = {Dataset(DAGSTER, dep) for dep in asset.reads} | {edge.source for edge in edges}
+    declared = {Dataset(DAGSTER, dep) for dep in asset.reads} | {edge.source for edge in edges}
     derivations = []
-    if told:
+    if declared:
         gaps = (*_unknown_columns(edges, columns_of), *_untraced_columns(asset))
-        derivations.append(Derivation(output, tuple(sorted(told, key=lambda each: each.name)), edges, gaps))
-    for dep in sorted(dep for dep in asset.deps if dep != asset.key and dataset_of(dep) not in told):
-        derivations.append(Derivation(output, (dataset_of(dep),), gaps=(_untold(asset, dep),), fallback=True))
+        derivations.append(Derivation(output, tuple(sorted(declared, key=lambda each: each.name)), edges, gaps))
+    for dep in sorted(dep for dep in asset.deps if dep != asset.key and dataset_of(dep) not in declared):
+        derivations.append(Derivation(output, (dataset_of(dep),), gaps=(_undeclared_dep(asset, dep),), fallback=True))
     return Evidence(job_of(asset.key), now, tuple(derivations), (Description(output, aliases=asset.aliases),))
 
 
@@ -77,8 +77,8 @@ def _untraced_columns(asset: AssetFacts) -> Iterator[Gap]:
             yield Gap(f"its column lineage leaves out its column '{name}'", "Add it, if need be with no sources.")
 
 
-def _untold(asset: AssetFacts, dep: AssetKey) -> Gap:
-    """It names the version, so that new code voids an approval."""
+def _undeclared_dep(asset: AssetFacts, dep: AssetKey) -> Gap:
+    """The gap names the code's version, so that new code voids an approval."""
     code = f"version {asset.code_version} of its code" if asset.code_version else "it"
     if asset.is_outdated:
         return Gap(f"its column lineage is from before {code}", "Materialize it, or list its columns in reads=.")

@@ -11,13 +11,13 @@ from dagster import (
     Failure,
 )
 
+from faucet_dagster.assets.errors import result_or_error
 from faucet_dagster.assets.graph import keys_of
 from faucet_dagster.assets.holding.lineage import refresh_lineage
 from faucet_dagster.assets.holding.manifests import import_built
 from faucet_dagster.assets.holding.marks import consumers, is_load
 from faucet_dagster.assets.holding.partitions import partitions_of
 from faucet_dagster.assets.holding.wrapping import AssetGraph, assets_in_run, assets_known
-from faucet_dagster.assets.step import safely
 from faucet_dagster.core.errors import ConfigError, FaucetError
 from faucet_dagster.core.markdown import verbatim
 from faucet_dagster.impact.faults.recheck import settled_faults
@@ -36,7 +36,7 @@ class CaseGate:
     def enter(self, context: AssetExecutionContext) -> list[AssetKey]:
         if not context.selected_asset_keys:
             return []
-        holds = safely(lambda: _decide(Estate.around(self.folder), context))
+        holds = result_or_error(lambda: _decide(Estate.around(self.folder), context))
         if isinstance(holds, FaucetError):
             raise Failure(f"It does not run, as it cannot be told whether bad data reaches it: {holds.message}")
         for key, hold in holds.items():
@@ -45,7 +45,7 @@ class CaseGate:
         return [key for key in holds if key in context.selected_asset_keys]
 
     def leave(self, context: AssetExecutionContext) -> None:
-        failed = safely(lambda: import_built(Estate.around(self.folder), context))
+        failed = result_or_error(lambda: import_built(Estate.around(self.folder), context))
         if isinstance(failed, FaucetError):
             context.log.warning(f"The SQL that dbt compiled was not imported: {failed.message}")
 
@@ -58,19 +58,19 @@ def _decide(estate: Estate, context: AssetExecutionContext) -> dict[AssetKey, Ho
     refresh_lineage(estate, pipelines, known, context.instance)
     cases = OpenCases(estate, settled_faults(estate, pipelines, context.log.warning))
     standing = standing_holds(estate.ledger)
-    everyone = {each.key: each for each in consumers(known)}
+    by_key = {each.key: each for each in consumers(known)}
     for each in standing:
-        everyone.setdefault(each.asset, Consumer(each.asset, each.guarded))
-    waiting = cases.holds(list(everyone.values()))
+        by_key.setdefault(each.asset, Consumer(each.asset, each.guarded))
+    waiting = cases.holds(list(by_key.values()))
     own = {key: hold for key in sorted(context.selected_asset_keys) if (hold := waiting.get(key.to_user_string()))}
     holds = own | {key: waiting.get(key.to_user_string(), hold) for key, hold in _skipped(run, own, context).items()}
 
     partitions, run_id = partitions_of(context.run.tags), context.run.run_id
-    events = [held(everyone[key.to_user_string()], hold, partitions, run_id) for key, hold in holds.items()]
+    events = [held(by_key[key.to_user_string()], hold, partitions, run_id) for key, hold in holds.items()]
     let_through = _let_through(standing, context, holds.keys(), waiting)
     events += released(let_through, "It was asked for again, and nothing holds it.", run_id)
     for key in sorted(context.selected_asset_keys - holds.keys()):
-        for concern in cases.concerns(key.to_user_string()) if everyone[key.to_user_string()].guarded else ():
+        for concern in cases.concerns(key.to_user_string()) if by_key[key.to_user_string()].guarded else ():
             context.log.warning(f"{concern.asset} runs on an approval. {concern}")
     if events:
         estate.ledger.record(events)
@@ -80,7 +80,7 @@ def _decide(estate: Estate, context: AssetExecutionContext) -> dict[AssetKey, Ho
 def _refuse_other_projects(
     estate: Estate, pipelines: Sequence[Pipeline], known: AssetGraph, step: Set[AssetKey]
 ) -> None:
-    """Their cases are in another ledger, and this one would look clean."""
+    """A load of another project has its cases in another ledger, and this one would look clean."""
     above = {key for own in step for key in known.get_ancestor_asset_keys(own)}
     for key in sorted(above - {keys_of(pipeline)[0] for pipeline in pipelines}):
         if known.has(key) and is_load(known.get(key).metadata):
@@ -90,13 +90,13 @@ def _refuse_other_projects(
 
 def _skipped(run: AssetGraph, own: Mapping[AssetKey, Hold], context: AssetExecutionContext) -> dict[AssetKey, Hold]:
     """Dagster skips a whole step for one missing input, and so also assets that are not below a held one."""
-    found, queue = dict(own), list(own)
+    skipped, queue = dict(own), list(own)
     for key in queue:
         for child in sorted(run.get(key).child_keys & run.executable_asset_keys - context.selected_asset_keys):
-            for each in sorted(run.get(child).assets_def.keys - found.keys() - context.selected_asset_keys):
-                found[each] = replace(found[key], behind=found[key].behind or key.to_user_string())
+            for each in sorted(run.get(child).assets_def.keys - skipped.keys() - context.selected_asset_keys):
+                skipped[each] = replace(skipped[key], behind=skipped[key].behind or key.to_user_string())
                 queue.append(each)
-    return {key: hold for key, hold in found.items() if key not in own}
+    return {key: hold for key, hold in skipped.items() if key not in own}
 
 
 def _let_through(

@@ -1,6 +1,5 @@
 """Brings the column graph up to date with Dagster's assets."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
@@ -9,8 +8,8 @@ from typing import Any
 from dagster import AssetKey, AssetMaterialization, DagsterInstance, TableColumnLineage, TableSchema
 from msgspec.structs import replace
 
-from faucet_dagster.assets.graph import input_key, keys_of
-from faucet_dagster.assets.holding.deployed import MANIFEST
+from faucet_dagster.assets.graph import declared_key, input_key, keys_of
+from faucet_dagster.assets.holding.dbt_projects import MANIFEST
 from faucet_dagster.assets.holding.evidence import AssetFacts, ColumnsOf, asset_evidence, dataset_of
 from faucet_dagster.assets.holding.manifests import add_changed, import_changed
 from faucet_dagster.assets.holding.marks import READS, plain
@@ -31,7 +30,7 @@ _LINEAGE, _SCHEMA, _TABLE = "dagster/column_lineage", "dagster/column_schema", "
 def refresh_lineage(
     estate: Estate, pipelines: Sequence[Pipeline], assets: AssetGraph, instance: DagsterInstance
 ) -> None:
-    """It records only what has changed."""
+    """Records the lineage of the code location's assets and dbt projects, where it has changed."""
     projects, now = import_changed(estate, assets), datetime.now(UTC)
     before = {each.job: each for each in current_evidence(estate.ledger)}
     names = [*_of_declared(estate, assets, now), *(each for project in projects for each in project.evidence(now))]
@@ -50,7 +49,7 @@ def refresh_lineage(
 def _of_declared(estate: Estate, assets: AssetGraph, now: datetime) -> Iterator[Evidence]:
     """A dataset of `faucet.yaml` is the asset that has its monitors."""
     for name, declared in estate.config.datasets.items():
-        key = AssetKey(declared.monitor.asset or ["datasets", re.sub(r"[^A-Za-z0-9_.-]", "_", name)])
+        key = declared_key(name, declared.monitor.asset)
         if assets.has(key):
             named = Description(parse_dataset(name), aliases=(dataset_of(key),))
             yield Evidence(f"{DAGSTER}:@{name}", now, descriptions=(named,))

@@ -11,7 +11,7 @@ import msgspec
 from dagster import AssetExecutionContext
 from msgspec.structs import replace
 
-from faucet_dagster.assets.holding.deployed import MANIFEST, Deployed, built_manifests, deployed_projects
+from faucet_dagster.assets.holding.dbt_projects import MANIFEST, Deployed, built_manifests, deployed_projects
 from faucet_dagster.assets.holding.wrapping import AssetGraph, assets_in_run
 from faucet_dagster.lineage.evidence import Evidence
 from faucet_dagster.lineage.graph.archive import current_evidence
@@ -46,12 +46,12 @@ def import_built(estate: Estate, context: AssetExecutionContext) -> None:
 
 def add_changed(estate: Estate, evidence: Iterable[Evidence], before: Sequence[Evidence]) -> None:
     """The ledger gets no new version of a job that says the same."""
-    known = {each.job: _said(each) for each in before}
-    if changed := [each for each in evidence if known.get(each.job) != _said(each)]:
+    known = {each.job: _content(each) for each in before}
+    if changed := [each for each in evidence if known.get(each.job) != _content(each)]:
         add_evidence(estate, changed)
 
 
-def _said(evidence: Evidence) -> object:
+def _content(evidence: Evidence) -> object:
     return evidence.derivations, evidence.descriptions, [replace(each, analysis=None) for each in evidence.statements]
 
 

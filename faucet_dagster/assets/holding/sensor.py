@@ -1,5 +1,6 @@
 """The sensor that keeps lineage and cases up to date, and reruns what is no longer held."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -18,12 +19,13 @@ from dagster import (
 
 from faucet_dagster.assets.automation import LONGEST_TICK_SECS
 from faucet_dagster.assets.cursors import cursor_of, read_cursor
+from faucet_dagster.assets.errors import result_or_error, result_or_skip
+from faucet_dagster.assets.graph import Node
 from faucet_dagster.assets.history import CAUSE_TAG
 from faucet_dagster.assets.holding.lineage import refresh_lineage
 from faucet_dagster.assets.holding.marks import consumers, is_load, plain
 from faucet_dagster.assets.holding.partitions import range_tags
 from faucet_dagster.assets.holding.wrapping import AssetGraph
-from faucet_dagster.assets.step import safely
 from faucet_dagster.core.errors import FaucetError
 from faucet_dagster.impact.certificate import digest
 from faucet_dagster.impact.datahub.writing import undo_closed
@@ -35,11 +37,23 @@ from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.pipeline import Pipeline
 
 
-def holds_sensor(name: str, estate: Estate, pipelines: Sequence[Pipeline]) -> SensorDefinition:
+def holds_sensors(estate: Estate, nodes: Sequence[Node]) -> list[SensorDefinition]:
+    """A sensor for each project with a `faucet.yaml`, without which no asset can be guarded."""
+    estates = (estate, *(node.pipeline.estate for node in nodes))
+    projects = {each.folder.resolve(): each for each in estates if each.environment.project.root}
+    sensors: dict[str, SensorDefinition] = {}
+    for folder, project in projects.items():
+        name = f"{re.sub(r'[^A-Za-z0-9_]', '_', folder.name)}_holds"
+        name += f"_{len(sensors)}" if name in sensors else ""
+        pipelines = [node.pipeline for node in nodes if node.pipeline.home == project.home]
+        sensors[name] = _sensor(name, project, pipelines)
+    return list(sensors.values())
+
+
+def _sensor(name: str, estate: Estate, pipelines: Sequence[Pipeline]) -> SensorDefinition:
     def tick(context: SensorEvaluationContext) -> SensorResult | SkipReason:
         # `approvers` and `datasets` are read anew, as the guarded steps read them.
-        answer = safely(lambda: _look(Estate.around(estate.folder), pipelines, context))
-        return SkipReason(f"It will look again: {answer.message}") if isinstance(answer, FaucetError) else answer
+        return result_or_skip(lambda: _evaluate(Estate.around(estate.folder), pipelines, context))
 
     return SensorDefinition(
         name=name,
@@ -51,11 +65,11 @@ def holds_sensor(name: str, estate: Estate, pipelines: Sequence[Pipeline]) -> Se
     )
 
 
-def _look(estate: Estate, pipelines: Sequence[Pipeline], context: SensorEvaluationContext) -> SensorResult:
+def _evaluate(estate: Estate, pipelines: Sequence[Pipeline], context: SensorEvaluationContext) -> SensorResult:
     assert context.repository_def is not None
     assets, instance = context.repository_def.asset_graph, context.instance
     refresh_lineage(estate, pipelines, assets, instance)
-    if estate.config.datahub and isinstance(failure := safely(lambda: undo_closed(estate)), FaucetError):
+    if estate.config.datahub and isinstance(failure := result_or_error(lambda: undo_closed(estate)), FaucetError):
         context.log.warning("DataHub still shows a case that has closed: %s", failure.message)
     standing = [each for each in _not_yet_rerun(estate, context) if _key(each) in assets.executable_asset_keys]
     # A run that is under way does its own looking, and may have the table locked.
@@ -92,7 +106,9 @@ def _is_under_way(key: AssetKey, instance: DagsterInstance) -> bool:
 
 
 def _rerun(holds: Sequence[HoldEvent], assets: AssetGraph, instance: DagsterInstance) -> RunRequest:
-    keys = {each for key in (*map(_key, holds), *_carriers(holds, assets)) for each in _with_bound(key, assets)}
+    keys = {
+        each for key in (*map(_key, holds), *_assets_between(holds, assets)) for each in _with_its_step(key, assets)
+    }
     partitions = holds[0].partitions if any(assets.get(key).is_partitioned for key in keys) else ()
     return RunRequest(
         run_key=digest({"holds": sorted(each.hold_id for each in holds)}),
@@ -103,7 +119,7 @@ def _rerun(holds: Sequence[HoldEvent], assets: AssetGraph, instance: DagsterInst
     )
 
 
-def _carriers(holds: Sequence[HoldEvent], assets: AssetGraph) -> Iterator[AssetKey]:
+def _assets_between(holds: Sequence[HoldEvent], assets: AssetGraph) -> Iterator[AssetKey]:
     """The assets between a bad table and a held one still have the bad data. A load that appends would keep it."""
     partitionings = [None, *(assets.get(_key(each)).partitions_def for each in holds)]
     for key in {AssetKey.from_user_string(name) for each in holds for name in each.through}:
@@ -112,7 +128,7 @@ def _carriers(holds: Sequence[HoldEvent], assets: AssetGraph) -> Iterator[AssetK
             yield from () if appends else (key,)
 
 
-def _with_bound(key: AssetKey, assets: AssetGraph) -> set[AssetKey]:
+def _with_its_step(key: AssetKey, assets: AssetGraph) -> set[AssetKey]:
     return {key, *assets.get(key).execution_set_asset_keys}
 
 

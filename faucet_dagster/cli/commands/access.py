@@ -6,12 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from faucet_dagster.cli.options import (
-    JsonFlag,
-    Region,
-    Role,
-    examples,
-)
+from faucet_dagster.cli.options import JsonFlag, Region, Role, examples
 from faucet_dagster.cli.output.streams import EXIT_STOPPED, complain, print_json, printable
 
 if TYPE_CHECKING:

@@ -5,10 +5,7 @@ from typing import Annotated
 
 import typer
 
-from faucet_dagster.cli.options import (
-    JsonFlag,
-    examples,
-)
+from faucet_dagster.cli.options import JsonFlag, examples
 from faucet_dagster.cli.output.streams import EXIT_STOPPED, complain, print_json, printable
 
 app = typer.Typer(name="certificate", help="Work with the proof of an impact decision.", no_args_is_help=True)

@@ -7,11 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from faucet_dagster.cli.options import (
-    DateFormat,
-    JsonFlag,
-    examples,
-)
+from faucet_dagster.cli.options import DateFormat, JsonFlag, examples
 from faucet_dagster.cli.output.columns import print_columns
 from faucet_dagster.cli.output.streams import EXIT_STOPPED, complain, print_json
 

@@ -5,13 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from faucet_dagster.cli.options import (
-    SPAN_OR_TIME,
-    By,
-    JsonFlag,
-    Reason,
-    examples,
-)
+from faucet_dagster.cli.options import SPAN_OR_TIME, By, JsonFlag, Reason, examples
 from faucet_dagster.cli.output.lineage import print_gaps, print_imported
 from faucet_dagster.cli.output.streams import EXIT_STOPPED, complain, print_json, printable
 

@@ -5,14 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from faucet_dagster.cli.options import (
-    By,
-    JsonFlag,
-    Partition,
-    PipelineFile,
-    Tables,
-    examples,
-)
+from faucet_dagster.cli.options import By, JsonFlag, Partition, PipelineFile, Tables, examples
 from faucet_dagster.cli.per_pipeline import Done, for_each, pick_with_dlq
 from faucet_dagster.core.times import typed_time
 

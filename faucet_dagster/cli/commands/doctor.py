@@ -8,10 +8,7 @@ from typing import Annotated
 
 import typer
 
-from faucet_dagster.cli.options import (
-    JsonFlag,
-    examples,
-)
+from faucet_dagster.cli.options import JsonFlag, examples
 from faucet_dagster.cli.output.streams import EXIT_STOPPED, print_json, printable
 
 app = typer.Typer()

@@ -6,10 +6,7 @@ from typing import Annotated
 
 import typer
 
-from faucet_dagster.cli.options import (
-    JsonFlag,
-    examples,
-)
+from faucet_dagster.cli.options import JsonFlag, examples
 from faucet_dagster.cli.output.lineage import print_gaps, print_imported
 from faucet_dagster.cli.output.streams import EXIT_STOPPED, complain, print_json, printable
 from faucet_dagster.core.times import typed_time

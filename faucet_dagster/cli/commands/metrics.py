@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from faucet_dagster.cli.options import (
-    examples,
-)
+from faucet_dagster.cli.options import examples
 from faucet_dagster.cli.output.streams import complain, printable
 from faucet_dagster.core.errors import ConfigError
 

@@ -4,13 +4,9 @@ from typing import Annotated
 
 import typer
 
-from faucet_dagster.cli.options import (
-    By,
-    JsonFlag,
-    examples,
-)
+from faucet_dagster.cli.options import By, JsonFlag, examples
 from faucet_dagster.cli.output.streams import EXIT_STOPPED, complain, print_json
-from faucet_dagster.core.errors import FaucetError
+from faucet_dagster.core.errors import ConfigError, FaucetError
 from faucet_dagster.core.times import typed_time
 from faucet_dagster.monitors.kinds import Monitor
 
@@ -27,6 +23,8 @@ def monitor(
 ) -> None:
     """Measure every target and declared dataset: volume, schema and checks. Exit 1 only if one cannot be read."""
     if context.invoked_subcommand:
+        if as_of or dataset or only or as_json:
+            raise ConfigError(f"an option before '{context.invoked_subcommand}' is not its own. Put it after.")
         return
     from faucet_dagster.cli.output.findings import print_findings
     from faucet_dagster.monitors import watch

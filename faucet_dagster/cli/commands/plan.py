@@ -6,11 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from faucet_dagster.cli.options import (
-    JsonFlag,
-    Tables,
-    examples,
-)
+from faucet_dagster.cli.options import JsonFlag, Tables, examples
 from faucet_dagster.cli.output.streams import EXIT_STOPPED, printable
 from faucet_dagster.cli.per_pipeline import Done, for_each, pick
 from faucet_dagster.core.errors import ConfigError

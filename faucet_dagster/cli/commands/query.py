@@ -5,10 +5,7 @@ from typing import Annotated
 
 import typer
 
-from faucet_dagster.cli.options import (
-    JsonFlag,
-    examples,
-)
+from faucet_dagster.cli.options import JsonFlag, examples
 from faucet_dagster.cli.output.streams import complain, print_json
 from faucet_dagster.core.times import typed_time
 

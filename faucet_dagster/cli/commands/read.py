@@ -8,13 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from faucet_dagster.cli.options import (
-    By,
-    JsonFlag,
-    Region,
-    Role,
-    examples,
-)
+from faucet_dagster.cli.options import By, JsonFlag, Region, Role, examples
 from faucet_dagster.cli.output.streams import EXIT_STOPPED, complain, printable
 
 if TYPE_CHECKING:

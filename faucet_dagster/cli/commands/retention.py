@@ -4,12 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from faucet_dagster.cli.options import (
-    By,
-    JsonFlag,
-    Purge,
-    examples,
-)
+from faucet_dagster.cli.options import By, JsonFlag, Purge, examples
 from faucet_dagster.cli.output.streams import EXIT_STOPPED, print_json
 
 if TYPE_CHECKING:

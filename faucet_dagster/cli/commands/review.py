@@ -6,13 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from faucet_dagster.cli.options import (
-    SPAN_OR_TIME,
-    By,
-    JsonFlag,
-    Reason,
-    examples,
-)
+from faucet_dagster.cli.options import SPAN_OR_TIME, By, JsonFlag, Reason, examples
 from faucet_dagster.cli.output.streams import EXIT_STOPPED, complain, print_json, printable
 
 if TYPE_CHECKING:
@@ -41,9 +35,13 @@ def list_(
     from faucet_dagster.impact.review import Agenda, agenda
     from faucet_dagster.project.querying import emptiness
 
-    if warning := emptiness(_estate()):
+    estate = _estate()
+    if warning := emptiness(estate):
         complain("warning", warning)
-    _print(Agenda(closed_cases(_estate()), [], []) if closed else agenda(_estate()), as_json, in_full=False)
+    if closed:
+        _print(Agenda(closed_cases(estate), [], []), as_json=as_json, if_empty="No case has closed.")
+    else:
+        _print(agenda(estate), as_json=as_json, if_empty="No case is open, and nothing is held.")
 
 
 @app.command(epilog=examples("review show billing"))
@@ -54,7 +52,7 @@ def show(
     """Show a case or a hold, with its path or its gap."""
     from faucet_dagster.impact.review import look_up
 
-    _print(look_up(_estate(), name), as_json, in_full=True)
+    _print(look_up(_estate(), name), as_json=as_json, in_full=True)
 
 
 @app.command(epilog=examples("review approve billing --until 12h --reason refunds"))
@@ -109,11 +107,11 @@ def _estate() -> "Estate":
     return Estate.around()
 
 
-def _print(agenda: "Agenda", as_json: bool, *, in_full: bool) -> None:
+def _print(agenda: "Agenda", *, as_json: bool, in_full: bool = False, if_empty: str = "") -> None:
     if as_json:
         print_json({"cases": agenda.cases, "reviews": list(map(_plain, agenda.concerns)), "holds": agenda.holds})
     else:
-        print(printable("\n".join(_lines(agenda, in_full)) or "There is no such case, and nothing is held."))
+        print(printable("\n".join(_lines(agenda, in_full)) or if_empty))
 
 
 def _plain(concern: "Concern") -> dict[str, Any]:
@@ -130,8 +128,8 @@ def _lines(agenda: "Agenda", in_full: bool) -> Iterator[str]:
                 yield from (f"      {text}" for text in (each.decision.reason, " → ".join(each.decision.path)) if text)
             if each.review:
                 yield f"      {_decided(each.review)}"
-    told, open_ids = {each.asset for each in agenda.concerns}, {case.id for case in agenda.cases}
-    for hold in {hold.asset: hold for hold in agenda.holds if hold.asset not in told}.values():
+    listed, open_ids = {each.asset for each in agenda.concerns}, {case.id for case in agenda.cases}
+    for hold in {hold.asset: hold for hold in agenda.holds if hold.asset not in listed}.values():
         state = "Also held behind another asset" if open_ids & set(hold.case_ids) else "No longer held, and to be rerun"
         yield f"{hold.asset}: {hold.reason}" if in_full else f"{state}: {hold.asset}"
 

@@ -5,9 +5,7 @@ from typing import Annotated
 
 import typer
 
-from faucet_dagster.cli.options import (
-    examples,
-)
+from faucet_dagster.cli.options import examples
 
 app = typer.Typer()
 

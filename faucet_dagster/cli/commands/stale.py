@@ -5,11 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from faucet_dagster.cli.options import (
-    DateFormat,
-    JsonFlag,
-    examples,
-)
+from faucet_dagster.cli.options import DateFormat, JsonFlag, examples
 from faucet_dagster.cli.output.columns import print_columns
 from faucet_dagster.cli.output.streams import complain, print_json
 

@@ -6,10 +6,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from faucet_dagster.cli.options import (
-    JsonFlag,
-    examples,
-)
+from faucet_dagster.cli.options import JsonFlag, examples
 from faucet_dagster.cli.output.streams import print_json, printable
 
 if TYPE_CHECKING:

@@ -5,12 +5,8 @@ from typing import Annotated
 
 import typer
 
-from faucet_dagster.cli.options import (
-    JsonFlag,
-    Tables,
-    examples,
-)
-from faucet_dagster.cli.output.streams import EXIT_WRONG_CALL, complain, print_json
+from faucet_dagster.cli.options import JsonFlag, Tables, examples
+from faucet_dagster.cli.output.streams import EXIT_WRONG_CALL, complain, print_json, printable
 
 app = typer.Typer()
 
@@ -39,7 +35,7 @@ def validate(
             errors.add(result.error)
             complain("error", result.error)
         if not (result.error or as_json):
-            print(f"{result.file}: valid")
+            print(printable(f"{result.file}: valid"))
     if as_json:
         print_json({"valid": not errors, "files": [{"file": str(each.file), "error": each.error} for each in results]})
     if errors:

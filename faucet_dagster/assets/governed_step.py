@@ -1,4 +1,4 @@
-"""The step of an asset whose own function is the source: it calls that, and hands on only what the guardrails let."""
+"""The step of an asset whose own function is the source: it calls that, and hands on only the good rows, masked."""
 
 import inspect
 from collections.abc import Callable, Iterator
@@ -7,8 +7,9 @@ from typing import Any, get_type_hints
 
 from dagster import AssetExecutionContext, Failure, MaterializeResult, Output, RetryRequested
 
+from faucet_dagster.assets.errors import result_or_error
 from faucet_dagster.assets.graph import Node
-from faucet_dagster.assets.step import LoadConfig, judge, load, of_this_run, safely
+from faucet_dagster.assets.step import LoadConfig, check_only, load, of_this_run
 from faucet_dagster.connectors.systems.python.frames import in_kind_of
 from faucet_dagster.connectors.user_code import type_and_place
 from faucet_dagster.core.errors import FaucetError, RunError
@@ -19,7 +20,7 @@ _Parameter = inspect.Parameter
 
 
 def step_around(function: Callable[..., Any], node: Node) -> Callable[..., Iterator[Any]]:
-    """It has the function's parameters, from which Dagster takes the inputs, the resources and the config."""
+    """The step has the function's parameters, from which Dagster takes the inputs, the resources and the config."""
     hints = get_type_hints(function, include_extras=True)
     parameters = inspect.signature(function).parameters.values()
     own = [each.replace(annotation=hints.get(each.name, each.empty)) for each in parameters]
@@ -51,7 +52,7 @@ def _events(node: Node, context: AssetExecutionContext, config: LoadConfig, call
     own = returned if isinstance(returned, Output | MaterializeResult) else MaterializeResult(value=returned)
     result = own.value
     node = replace(node, pipeline=with_result(node.pipeline, result))
-    for event in load(node, context, config) if selected else judge(node, context):
+    for event in load(node, context, config) if selected else check_only(node, context):
         if isinstance(event, MaterializeResult) and event.asset_key == node.target:
             # The run's column lineage ends at the function's result. Only its author knows what is behind that.
             ours = {label: each for label, each in (event.metadata or {}).items() if label != "dagster/column_lineage"}
@@ -73,7 +74,7 @@ def _called(node: Node, call: Callable[[], Any]) -> Any:
 
 
 def _without_values(error: Exception, name: str) -> Exception:
-    """What the author says to Dagster stays, and the error that it was raised upon is told as any other."""
+    """What the author says to Dagster stays, but of its cause only the type and the place."""
     if not isinstance(error, Failure | RetryRequested):
         return Failure(f"{name} raised {type_and_place(error)}")
     cause = error.__cause__ or error.__context__
@@ -84,7 +85,7 @@ def _without_values(error: Exception, name: str) -> Exception:
 def _target(node: Node, result: Any, **about: Any) -> MaterializeResult[Any]:
     if node.pipeline.has_sink:
         return MaterializeResult(asset_key=node.target, **about)
-    frame = safely(lambda: in_kind_of(result, good_rows(node.pipeline)))
+    frame = result_or_error(lambda: in_kind_of(result, good_rows(node.pipeline)))
     if isinstance(frame, FaucetError):
         raise Failure(f"The good rows could not be read back: {frame.message}")
     return MaterializeResult(asset_key=node.target, value=frame, **about)

@@ -31,7 +31,7 @@ _EDITED = Gap(
 
 @dataclass(frozen=True)
 class Deployed:
-    """`keys` go by dbt's unique ids. `folder` is the project's, and `manifest_path` its file, if they are known."""
+    """A dbt project as Dagster loaded it. `keys` go by dbt's unique ids. Its folder and file may not be known."""
 
     manifest: Mapping[str, Any]
     keys: Mapping[str, AssetKey]
@@ -67,7 +67,7 @@ def deployed_projects(assets: AssetGraph, folders: Sequence[Path]) -> list[Deplo
 
 
 def built_manifests(project: Deployed, op_name: str, run_id: str) -> list[Path]:
-    """Those that dagster-dbt had dbt write in one step, oldest first."""
+    """The manifests that dagster-dbt had dbt write in one step, oldest first."""
     if project.folder is None:
         return []
     target = project.folder / os.environ.get("DBT_TARGET_PATH", "target")
@@ -91,7 +91,7 @@ def _deployed(nodes: Sequence[Any], folders: Sequence[Path]) -> Deployed:
 
 
 class _Edits:
-    """dbt runs the files as they are now, whichever manifest Dagster has loaded."""
+    """The files that differ from the manifest. dbt runs them as they are now, whichever one Dagster has loaded."""
 
     def __init__(self, manifest: Mapping[str, Any], folder: Path | None) -> None:
         self._resources, self._folder = {**manifest["nodes"], **manifest["macros"]}, folder
@@ -99,7 +99,7 @@ class _Edits:
         self._new_text = cache(self._read_if_edited)
 
     def words_of(self, unique_id: str) -> set[str] | None:
-        """Of the edited files that go into a model's SQL. None if there are none."""
+        """The words in the edited files that go into a model's SQL. None if none is edited."""
         parts = [unique_id] if unique_id in self._resources else []
         for part in parts:
             needs = self._resources[part].get("depends_on") or {}
