@@ -111,9 +111,10 @@ class Run:
     started_at: datetime
     dry_run: bool
     write_mode: WriteMode
-    inputs: tuple[Dataset, ...]
-    target: Dataset
-    quarantine: Dataset | None
+    # A dataset's name may be made of `${env:NAME}`, which is never printed.
+    inputs: tuple[Dataset, ...] = field(repr=False)
+    target: Dataset = field(repr=False)
+    quarantine: Dataset | None = field(repr=False)
     input_signature: str | None
     partition: str | None = None
 
@@ -145,9 +146,9 @@ class RunReport(Run):
     detected: Mapping[str, str] = field(default_factory=dict)
     input_schema: pa.Schema | None = None
     output_schema: pa.Schema | None = None
-    edges: tuple[ColumnEdge, ...] = ()
-    query: TracedQuery | None = None
-    query_edges: tuple[ColumnEdge, ...] = ()
+    edges: tuple[ColumnEdge, ...] = field(default=(), repr=False)
+    query: TracedQuery | None = field(default=None, repr=False)
+    query_edges: tuple[ColumnEdge, ...] = field(default=(), repr=False)
     """As `edges`, from the columns of the source's query."""
     merge_key: tuple[str, ...] = ()
     scores: tuple[Score, ...] = field(default=(), repr=False)

@@ -150,3 +150,12 @@ def test_the_search_finds_a_secret_that_no_rule_masks(workspace):
     workspace.define(sink="out.parquet")
     workspace.run()
     assert workspace.leaks(*SECRETS) == [("zqsecret", "out.parquet")]
+
+
+def test_a_report_does_not_print_a_path_that_came_from_a_variable(workspace, monkeypatch):
+    monkeypatch.setenv("TENANT", "quince")
+    workspace.write("quince.csv", "id\n1\n")
+    workspace.define(end("csv", path="${env:TENANT}.csv"), end("jsonl", path="out/${env:TENANT}.jsonl"))
+    report = workspace.run()
+    assert report.rows.written == 1
+    assert "quince" not in repr(report) + str(report.to_dict())
