@@ -7,23 +7,17 @@ Each is a whole process with all six guardrails on, and its output is checked be
 
 import argparse
 import hmac
-import json
 import shutil
 import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
-from cliffs_cases import CASES, KEY, Case
-from timing import COMMAND, Timing, timed
+from cliffs_cases import CASES, Case
+from payments import KEY
+from timing import COMMAND, Timing, ask_duckdb, medians, timed
 
 WARMING_ROWS = 1_000
-# In a child, so that this process stays small.
-ASK = """
-import duckdb, json
-print(json.dumps(duckdb.execute("set enable_progress_bar = false;" + open("asked.sql").read()).fetchone()))
-"""
 
 
 @dataclass(frozen=True)
@@ -35,8 +29,7 @@ class Figures:
 
 
 def ask(case: Case, rows: int, folder: Path, sql: str) -> list[int]:
-    (folder / "asked.sql").write_text(f"{case.views(rows)}; {sql}")
-    return json.loads(timed([sys.executable, "-c", ASK], folder).printed)
+    return ask_duckdb(folder, f"{case.views(rows)}; {sql}")
 
 
 def run(folder: Path) -> Timing:
@@ -95,7 +88,8 @@ def measure(case: Case, rows: int, repeat: int, keep: Path | None = None) -> Fig
         write_input(case, rows, folder)
         size = sum(file.stat().st_size for file in (folder / "in").iterdir())
         runs = [checked_run(case, rows, folder) for _ in range(repeat)]
-    return Figures(size / 1e6, *map(median, zip(*((run.wall, run.cpu, run.peak_mib) for run in runs), strict=True)))
+    usual = medians(runs)
+    return Figures(size / 1e6, usual.wall, usual.cpu, usual.peak_mib)
 
 
 def line(title: str, rows: int, own: Figures, reference: Figures) -> str:

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
-from guardrails import GUARDRAILS, PAYMENTS
+from payments import GUARDRAILS, KEY, PAYMENTS
 
-KEY = "a-key-for-the-benchmark"
 WORDS = (  # noqa: SIM905
     "the customer called about a late parcel and asked us to refund shipping since nobody was home when driver came "
     "we promised to check with warehouse before Friday as invoice shows wrong address for second time this month"

@@ -1,8 +1,6 @@
 """The cost of each guardrail alone: whole processes that load a CSV file into Parquet, against one with none.
 
-    python benchmarks/guardrails.py [--rows N] [--repeat N]
-
-The other governed benchmarks load the same payments, with all of these guardrails.
+python benchmarks/guardrails.py [--rows N] [--repeat N]
 """
 
 import argparse
@@ -11,52 +9,19 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import yaml
-from timing import COMMAND, Timing, timed
+from payments import GUARDRAILS, KEY, PAYMENTS
+from timing import COMMAND, Timing, ask_duckdb, medians, timed
 
-# It goes on from a `masking:` block that has its key.
-GUARDRAILS = """\
-    rules: [{ field: payer, action: hash }, { field: account, action: redact }]
-  quality:
-    checks:
-      - { field: payer, rule: not_null, on_failure: quarantine }
-      - { field: total, rule: { gte: 0 }, on_failure: abort }
-  contract:
-    version: 1
-    on_breach: quarantine
-    fields:
-      - { name: id, type: integer, required: true }
-      - { name: total, type: "decimal(9,2)" }
-      - { name: paid_at, type: timestamptz }
-      - { name: method, type: string, enum: [card, transfer] }
-      - { name: memo, type: string }
-  drift: { on_drift: quarantine }
-  lineage: { namespace: benchmark }
-  sla: { min_rows_per_run: 1 }
-"""
-# DuckDB's query for the payments. One row in a hundred has no payer.
-PAYMENTS = """
-    select n as id, if(n % 100 = 0, null, concat('payer.', n, '@example.org')) as payer,
-        concat('NO', 1000000000000 + hash(n) % 999999999) as account, (hash(n) % 500000 * 0.01)::decimal(9, 2) as total,
-        strftime(make_timestamp((1700000000 + n) * 1000000), '%Y-%m-%dT%XZ') as paid_at,
-        if(n % 3 = 0, 'transfer', 'card') as method, concat('invoice ', hash(n) % 50000, ', paid in full') as memo
-    from range({rows}) numbers(n)
-"""
 ENDS = {
     "source": {"type": "csv", "config": {"path": "payments.csv"}},
     "sink": {"type": "parquet", "config": {"path": "out/payments.parquet"}},
     "dlq": {"type": "jsonl", "config": {"path": "out/rejected.jsonl"}},
 }
-BLOCKS = yaml.safe_load(f"  masking:\n    key: a-key-for-the-benchmark\n{GUARDRAILS}")
+BLOCKS = yaml.safe_load(f"  masking:\n    key: {KEY}\n{GUARDRAILS}")
 CHOICES = {"none": {}, **{f"`{name}`": {name: block} for name, block in BLOCKS.items()}, "all six": BLOCKS}
-# In a child, so that this process stays small.
-GENERATE = """
-import duckdb, sys
-duckdb.sql(f"set enable_progress_bar = false; copy ({sys.argv[1]}) to 'payments.csv'")
-"""
 
 
 def checked_run(folder: Path, blocks: dict[str, Any], rows: int) -> Timing:
@@ -81,20 +46,18 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        timed([sys.executable, "-c", GENERATE, PAYMENTS.format(rows=arguments.rows)], folder)
+        ask_duckdb(folder, f"copy ({PAYMENTS.format(rows=arguments.rows)}) to 'payments.csv'")
         checked_run(folder, BLOCKS, arguments.rows)  # So that no first run pays for cold caches.
         rounds = [
             [checked_run(folder, blocks, arguments.rows) for blocks in CHOICES.values()]
             for _ in range(arguments.repeat)
         ]
-    figures = [
-        [median(getattr(run, part) for run in runs) for part in ("wall", "cpu", "peak_mib")]
-        for runs in zip(*rounds, strict=True)
-    ]
-    bare_wall, bare_cpu, _ = figures[0]
+    figures = list(map(medians, zip(*rounds, strict=True)))
+    bare = figures[0]
     print("| Guardrail | Wall s | Added | CPU s | Added | Peak MiB |\n|---" + "|--:" * 5 + "|")
-    for title, (wall, cpu, peak) in zip(CHOICES, figures, strict=True):
-        print(f"| {title} | {wall:.2f} | {wall - bare_wall:+.2f} | {cpu:.2f} | {cpu - bare_cpu:+.2f} | {peak:.0f} |")
+    for title, own in zip(CHOICES, figures, strict=True):
+        wall, cpu = f"{own.wall:.2f} | {own.wall - bare.wall:+.2f}", f"{own.cpu:.2f} | {own.cpu - bare.cpu:+.2f}"
+        print(f"| {title} | {wall} | {cpu} | {own.peak_mib:.0f} |")
 
 
 if __name__ == "__main__":

@@ -1,16 +1,20 @@
-"""Times `impact` as a whole command, on 10,000 datasets with 200,000 columns: python benchmarks/impact.py"""
+"""Times `impact` as a whole command, on 10,000 datasets with 200,000 columns.
 
+python benchmarks/impact.py [DATASETS]
+"""
+
+import argparse
 import json
 import random
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
-COMMAND = Path(sys.executable).with_name("faucet-dagster")
+from timing import COMMAND
+
 COLUMNS, LAYERS, REPEATS = 20, 20, 5
 
 
@@ -35,7 +39,7 @@ def timed(folder, *arguments):
     return time.perf_counter() - start, done.stdout
 
 
-def main(datasets=10_000):
+def main(datasets):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "estate.sql").write_text("\n".join(estate(datasets)))
         seconds, printed = timed(folder, "lineage", "import", "estate.sql", "--dialect", "duckdb")
@@ -54,4 +58,6 @@ def main(datasets=10_000):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("datasets", type=int, nargs="?", default=10_000, help="(default: %(default)s)")
+    main(parser.parse_args().datasets)

@@ -6,7 +6,7 @@ Each run is a whole process, with one column hashed and one checked, and its cou
 5 MB a partition, which bounds the rows.
 """
 
-import sys
+import argparse
 import tempfile
 
 import pyarrow as pa
@@ -32,4 +32,6 @@ def main(rows: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 150_000)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("rows", type=int, nargs="?", default=150_000, help="(default: %(default)s)")
+    main(parser.parse_args().rows)

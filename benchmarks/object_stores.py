@@ -10,17 +10,19 @@ import argparse
 import json
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from files import lines
 from timing import COMMAND, timed
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tests.connectors.storage.places import PLACES, Place
 
+STORES = ("local", "s3", "sftp")
 COLUMNS = 10
+DISTINCT_ROWS = 997
 SMALL_FILES = 200
 PARTITIONS = 100
 
@@ -42,9 +44,31 @@ def pipelines(place: Place) -> dict[str, dict[str, Any]]:
     }
 
 
+def cell(row: int, column: int) -> str:
+    """The columns are integers, decimals, dates, words and booleans in turn."""
+    number = (row * 7_919 + column * 104_729) % 1_000_003
+    spellings = (
+        str(number),
+        f"{number // 100}.{number % 100:02}",
+        f"{2000 + number % 25}-{1 + number % 12:02}-{1 + number % 28:02}",
+        f"item {number}",
+        "true" if number % 2 else "false",
+    )
+    return spellings[column % len(spellings)]
+
+
+def lines(rows: int) -> Iterator[str]:
+    """Of a CSV file. Each row has an id of its own. The other cells repeat, so that writing it takes little time."""
+    others = range(1, COLUMNS)
+    yield ",".join(["id", *(f"c{column}" for column in others)]) + "\n"
+    ends = [",".join(cell(row, column) for column in others) for row in range(DISTINCT_ROWS)]
+    for row in range(rows):
+        yield f"{row},{ends[row % DISTINCT_ROWS]}\n"
+
+
 def fill(place: Place, rows: int) -> None:
     """A line at a time, as a child's peak memory starts from its parent's."""
-    whole, some = lines("csv", rows, COLUMNS), lines("csv", rows, COLUMNS)
+    whole, some = lines(rows), lines(rows)
     with place.files.open_output_stream(f"{place.root}/in.csv", buffer_size=1 << 20) as file:
         for line in whole:
             file.write(line.encode())
@@ -72,7 +96,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Rows a second from and to S3 and SFTP.")
     parser.add_argument("--rows", type=int, default=1_000_000, help="(default: %(default)s)")
     rows = parser.parse_args().rows // SMALL_FILES * SMALL_FILES
-    results = [measure(store, rows) for store in PLACES]
+    results = [measure(store, rows) for store in STORES]
     print("| Rows a second (peak MiB) | Local | S3 | SFTP |\n|---|--:|--:|--:|")
     for job in results[0]:
         print(f"| {job} | {' | '.join(each[job] for each in results)} |")

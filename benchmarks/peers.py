@@ -7,17 +7,15 @@ The contenders take turns, as whole processes, and the output of each is checked
 
 import argparse
 import hmac
-import json
 import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import median
 
-from guardrails import GUARDRAILS, PAYMENTS
+from payments import GUARDRAILS, PAYMENTS
 from peers_scripts import KEY
-from timing import COMMAND, Timing, timed
+from timing import COMMAND, Timing, ask_duckdb, medians, timed
 
 PIPELINE = f"""
 pipeline:
@@ -29,15 +27,6 @@ pipeline:
 {GUARDRAILS}"""
 OURS, ONE_THREAD = "faucet-dagster", "faucet-dagster, no threads"
 SMALL_ROWS = 1_000
-# In a child, so that this process stays small.
-ASK = """
-import duckdb, json, sys
-print(json.dumps(duckdb.execute("set enable_progress_bar = false;" + sys.argv[1]).fetchone()))
-"""
-
-
-def ask(folder: Path, sql: str) -> list[object]:
-    return json.loads(timed([sys.executable, "-c", ASK, sql], folder).printed)
 
 
 def checked_run(name: str, rows: int, folder: Path) -> Timing:
@@ -51,7 +40,7 @@ def checked_run(name: str, rows: int, folder: Path) -> Timing:
     payer = "payer.1@example.org"
     bad = 0 if name == "plain-copy" else len(range(0, rows, 100))
     expected = [rows - bad, hmac.digest(KEY, payer.encode(), "sha256").hex() if bad else payer, bad]
-    landed = ask(folder, "select count(*), any_value(payer) filter (id = 1) from 'out/**/*.parquet'")
+    landed = ask_duckdb(folder, "select count(*), any_value(payer) filter (id = 1) from 'out/**/*.parquet'")
     with (folder / "out/rejected.jsonl").open("rb") as rejected:
         if [*landed, sum(1 for _ in rejected)] != expected:
             sys.exit(f"{name} did not give the rows that it should")
@@ -63,15 +52,13 @@ def compare(names: Sequence[str], rows: int, repeat: int) -> list[str]:
     with tempfile.TemporaryDirectory() as made:
         folder = Path(made)
         (folder / "payments.yaml").write_text(PIPELINE)
-        ask(folder, f"copy ({PAYMENTS.format(rows=rows)}) to 'payments.csv'")
+        ask_duckdb(folder, f"copy ({PAYMENTS.format(rows=rows)}) to 'payments.csv'")
         rounds = [[checked_run(name, rows, folder) for name in names] for _ in range(repeat)]
-    medians = [
-        [median(each) for each in zip(*((run.wall, run.cpu, run.peak_mib) for run in runs), strict=True)]
-        for runs in zip(*rounds, strict=True)
-    ]
+    figures = list(map(medians, zip(*rounds, strict=True)))
+    first = figures[0]
     return [
-        f"| {rows:,} | {name} | {wall:.2f} | {wall / medians[0][0]:.2f} | {cpu:.1f} | {peak:.0f} |"
-        for name, (wall, cpu, peak) in zip(names, medians, strict=True)
+        f"| {rows:,} | {name} | {own.wall:.2f} | {own.wall / first.wall:.2f} | {own.cpu:.1f} | {own.peak_mib:.0f} |"
+        for name, own in zip(names, figures, strict=True)
     ]
 
 

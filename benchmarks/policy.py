@@ -3,7 +3,7 @@
 python benchmarks/policy.py [DATASETS]
 """
 
-import sys
+import argparse
 import time
 
 from faucet_dagster.core.lineage import Dataset
@@ -29,7 +29,9 @@ def tree(size: int) -> ColumnGraph:
 
 
 if __name__ == "__main__":
-    graph = tree(int(sys.argv[1]) if sys.argv[1:] else 5000)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("datasets", type=int, nargs="?", default=5000, help="(default: %(default)s)")
+    graph = tree(parser.parse_args().datasets)
     stated = [Claim(Field(0, each.name), TAGS[n % len(TAGS)], Basis.PROJECT) for n, each in enumerate(COLUMNS)]
     start = time.process_time()
     columns = settle(Claims(graph, stated))

@@ -18,11 +18,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import psycopg
-from guardrails import GUARDRAILS
-from timing import COMMAND, Timing, timed
+from payments import GUARDRAILS, KEY
+from timing import COMMAND, Timing, medians, timed
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT))
@@ -39,7 +38,6 @@ DLT_PACKAGES = [
 DLT_FORMS = [
     (backend, files) for backend in ("connectorx", "connectorx-stream", "pyarrow") for files in ("csv", "parquet")
 ]
-KEY = "a-key-for-the-benchmark"
 
 PIPELINE = (
     """
@@ -133,13 +131,15 @@ def install_dlt() -> None:
 
 
 def show(name: str, rows: int, runs: list[Timing]) -> float:
-    wall, cpu, peak = (median(getattr(run, measure) for run in runs) for measure in ("wall", "cpu", "peak_mib"))
-    print(f"| {name} | {rows:,} | {len(runs)} | {wall:.1f} | {cpu:.1f} | {peak:.0f} |", flush=True)
-    return wall
+    usual = medians(runs)
+    print(
+        f"| {name} | {rows:,} | {len(runs)} | {usual.wall:.1f} | {usual.cpu:.1f} | {usual.peak_mib:.0f} |", flush=True
+    )
+    return usual.wall
 
 
 def compare(bench: Bench, rows: int, repeat: int) -> float:
-    """How many times as fast as dlt. The two take turns, so that the machine's moods fall on both."""
+    """How many times as fast as dlt. The two take turns, so that the machine's noise falls on both."""
     bench.fill(rows)
     trials = {form: show("dlt, {} to {}".format(*form), rows, [bench.dlt(form)]) for form in DLT_FORMS}
     fastest = min(trials, key=trials.__getitem__)

@@ -13,12 +13,11 @@ import sys
 import tempfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from statistics import median
 from threading import Thread
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from timing import COMMAND, Timing, timed
+from timing import COMMAND, Timing, medians, timed
 
 PAGE_ROWS = 1000
 VARIABLES = {"MASK_KEY": "a-key-for-the-benchmark", "RUNTIME__DLTHUB_TELEMETRY": "false"}
@@ -101,9 +100,8 @@ def main() -> None:
         print(f"{'case':14}{'seconds':>9}{'CPU':>9}{'rows a second':>15}")
         for name, ends in cases(Path(folder), arguments.rows).items():
             if name in (arguments.only or [name]):
-                timings = [run(*ends, arguments.rows) for _ in range(arguments.repeat)]
-                wall, cpu = median(each.wall for each in timings), median(each.cpu for each in timings)
-                print(f"{name:14}{wall:9.2f}{cpu:9.2f}{arguments.rows / wall:15,.0f}", flush=True)
+                usual = medians([run(*ends, arguments.rows) for _ in range(arguments.repeat)])
+                print(f"{name:14}{usual.wall:9.2f}{usual.cpu:9.2f}{arguments.rows / usual.wall:15,.0f}", flush=True)
 
 
 if __name__ == "__main__":

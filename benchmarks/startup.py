@@ -8,12 +8,11 @@ and nothing else. A pipeline also brings a quarantine asset, an input, a replay 
 """
 
 import argparse
-import statistics
 import sys
 import tempfile
 from pathlib import Path
 
-from timing import COMMAND, Timing, timed
+from timing import COMMAND, Timing, medians, timed
 
 ROWS = 1000
 PIPELINE = """
@@ -126,10 +125,9 @@ def main() -> None:
     print("| | seconds | CPU seconds | peak MiB |\n|---|--:|--:|--:|")
     walls = []
     for name in rounds[0]:
-        figures = ((each[name].wall, each[name].cpu, each[name].peak_mib) for each in rounds)
-        wall, cpu, peak = map(statistics.median, zip(*figures, strict=True))
-        walls.append(wall)
-        print(f"| {name} | {wall:.2f} | {cpu:.2f} | {peak:.0f} |")
+        usual = medians([timings[name] for timings in rounds])
+        walls.append(usual.wall)
+        print(f"| {name} | {usual.wall:.2f} | {usual.cpu:.2f} | {usual.peak_mib:.0f} |")
     *_, with_checks, with_specs, governed = walls
     print(f"\nPipelines against `@asset_check`s: {governed / with_checks:.2f}×.", end=" ")
     print(f"Against `check_specs`: {governed / with_specs:.2f}×.")

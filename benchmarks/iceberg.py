@@ -1,5 +1,9 @@
-"""The figures in docs/iceberg.md: python -m tests.connectors.systems.iceberg.measure [ROWS]"""
+"""Time and memory of the Iceberg connector alone, on a local catalog. Each step has a process of its own.
 
+python benchmarks/iceberg.py [ROWS]
+"""
+
+import argparse
 import resource
 import statistics
 import sys
@@ -11,6 +15,8 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from faucet_dagster.connectors.increments import Since
 from faucet_dagster.connectors.protocol import Fence, Load, Note, WriteMode
@@ -63,7 +69,9 @@ def timed(step, *arguments):
 
 
 if __name__ == "__main__":
-    rows = int(sys.argv[1]) if sys.argv[1:] else 10_000_000
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("rows", type=int, nargs="?", default=10_000_000, help="(default: %(default)s)")
+    rows = parser.parse_args().rows
     with tempfile.TemporaryDirectory() as folder:
         lake = IcebergTarget(Path(folder))
         steps = {
