@@ -89,12 +89,10 @@ def _merged(places: Places, kinds: Positions) -> tuple[Places, Positions]:
 # Python's \w lacks accents and vowel signs that are characters of their own, as in Hindi or Thai, and the joiners.
 _MARKS = "".join(sign for sign in map(chr, range(0x300, 0x1E00)) if unicodedata.category(sign) in ("Mn", "Mc"))
 _LETTER = rf"\w{_MARKS}\u200c\u200d\u3099\u309a"
-_EMAIL = rf"""
-    (?P<found>
-        \w [{_LETTER}.%+'\u2019&-]{{0,254}}+ @
-        (?: [{_LETTER}-]{{1,63}}+ \. ){{1,16}} [^\W\d_] [{_LETTER}-]{{0,61}} [{_LETTER}]
-    )
-"""
+_IN_NAME = rf"[{_LETTER}.%+'\u2019&-]"
+_DOMAIN = rf"(?: [{_LETTER}-]{{1,63}}+ \. ){{1,16}} [^\W\d_] [{_LETTER}-]{{0,61}} [{_LETTER}]"
+# A long word with no @ after it is passed in one step, not tried from each of its letters.
+_EMAIL = rf"{_IN_NAME}{{16,}}+ (?!@) | (?P<found> \w {_IN_NAME}{{0,254}}+ @ {_DOMAIN} )"
 _SSN = rf"(?<![0-9]) (?P<found> [0-9]{{3}} (?P<gap>{GAP}) [0-9]{{2}} (?P=gap) [0-9]{{4}} ) (?![0-9])"
 _OCTET = r"(?: 25[0-5] | 2[0-4][0-9] | [01]?[0-9]?[0-9] )"
 _IPV4 = rf"(?<![0-9]) (?<![0-9]\.) (?P<found> (?: {_OCTET} \. ){{3}} {_OCTET} ) (?! \.?[0-9] )"

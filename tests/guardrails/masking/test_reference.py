@@ -53,7 +53,8 @@ def ibans(text):
 
 def spans(text, detector):
     if detector in PATTERNS:
-        return [match.span("found") for match in re.finditer(getattr(detectors, PATTERNS[detector]), text, re.VERBOSE)]
+        matches = re.finditer(getattr(detectors, PATTERNS[detector]), text, re.VERBOSE)
+        return [match.span("found") for match in matches if match["found"]]
     return cards(text) if detector is Detector.CARD else ibans(text)
 
 
