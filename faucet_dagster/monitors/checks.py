@@ -15,6 +15,7 @@ from faucet_dagster.core.errors import FaucetError, RunError
 from faucet_dagster.core.identity import full_name
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.core.names import fold
+from faucet_dagster.erasure.mentions import failure_message
 from faucet_dagster.guardrails.check import NO_ROWS, OnFailure
 from faucet_dagster.guardrails.masking.config import Detector
 from faucet_dagster.guardrails.masking.detectors import has_finding
@@ -43,7 +44,7 @@ class Outcome:
     @classmethod
     def unevaluated(cls, config: CheckConfig, error: FaucetError) -> "Outcome":
         columns = (config.field,) if config.field else ()
-        return cls(passed=False, columns=columns, note=f"cannot be evaluated: {error.message}")
+        return cls(passed=False, columns=columns, note=f"cannot be evaluated: {failure_message(error)}")
 
 
 @dataclass(frozen=True)

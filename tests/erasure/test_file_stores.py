@@ -2,8 +2,10 @@
 
 import pytest
 
+from faucet_dagster import monitor
 from faucet_dagster.erasure.retention import apply_retention, plan_retention
 from faucet_dagster.ledger.tables.erasure import ErasurePlan, ErasureResult, RetentionResult
+from faucet_dagster.ledger.tables.quality import QualityResult
 from tests.connectors.storage.targets import S3Partitions, SftpCsv
 from tests.erasure.project import ANN, PEOPLE, SUBJECT, detail, statuses
 from tests.workspace import end
@@ -47,13 +49,15 @@ def test_retention_goes_by_a_partition_column(project):
 
 
 def test_the_value_of_a_damaged_partition_stays_out_of_the_ledger(project):
+    checks = [{"rule": {"min_rows": 1}}]
     project.write("in.csv", PEOPLE)
-    project.declare({"out": SUBJECT | {"retention": {"column": "name", "delete_after": "1y"}}})
+    project.declare({"out": SUBJECT | {"retention": {"column": "name", "delete_after": "1y"}, "checks": checks}})
     project.define(sink=end("parquet", path="out", partition_by="email"), dlq=None)
     project.run()
     next(project.folder.glob("out/email=ann*/*.parquet")).write_bytes(b"damaged")
     done = project.erase(customer_id=42)
     assert detail(done, "out").startswith("out/email=…/part-")
     assert plan_retention(project.estate).datasets[0].detail.startswith("out/email=…/part-")
-    tables = (ErasurePlan, ErasureResult, RetentionResult)
+    assert monitor(project.estate)[0].quality[0].note.startswith("cannot be evaluated: out/email=…/part-")
+    tables = (ErasurePlan, ErasureResult, RetentionResult, QualityResult)
     assert "ann.lee" not in repr([project.estate.ledger.rows(table) for table in tables])
