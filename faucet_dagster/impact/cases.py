@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from faucet_dagster.core.names import fold
 from faucet_dagster.impact.certificate import digest
-from faucet_dagster.impact.decisions import Decision, Impact, Verdict, impact_of
+from faucet_dagster.impact.decisions import Decision, impact_of
 from faucet_dagster.impact.faults.fault import Fault, Kind
 from faucet_dagster.impact.faults.history import all_faults, open_faults
 from faucet_dagster.lineage.graph.graph import ColumnGraph, Field
@@ -44,7 +44,7 @@ def case_of(fault: Fault, graph: ColumnGraph) -> Case:
         return replace(_undecided(fault), evidence=digest({"case": fault.id}))
     columns = _fed_by_input(fault, graph, node) if fault.kind is Kind.DRIFT else fault.columns
     starts = list(dict.fromkeys(Field(node, graph.nodes[node].column(name) or name) for name in columns))
-    impacts = [_impact(graph, start) for start in starts or [Field(node, None)]]
+    impacts = [impact_of(graph, start) for start in starts or [Field(node, None)]]
     decisions = tuple(decision for impact in impacts for decision in impact.decisions.values())
     steps = sorted({step.digest for impact in impacts for step in impact.searched})
     verdicts = sorted((decision.field, decision.consumer, decision.decision) for decision in decisions)
@@ -58,19 +58,6 @@ def case_of(fault: Fault, graph: ColumnGraph) -> Case:
 
 def _undecided(fault: Fault) -> Case:
     return Case(**vars(fault), fields=tuple(f"{fault.dataset.name}.{name}" for name in fault.columns or "*"))
-
-
-def _impact(graph: ColumnGraph, start: Field) -> Impact:
-    """A column that lineage does not know has no edge, and that proves nothing."""
-    impact, table = impact_of(graph, start), graph.nodes[start.node]
-    if start.column is None or table.column(start.column):
-        return impact
-    reason = f"lineage knows no column '{start.column}' of {table.label}, and so cannot say who reads it"
-    doubted = {
-        node: replace(each, decision=Verdict.INCOMPLETE, path=(table.label,), reason=reason)
-        for node, each in impact.decisions.items()
-    }
-    return replace(impact, decisions=doubted)
 
 
 def _fed_by_input(fault: Fault, graph: ColumnGraph, node: int) -> tuple[str, ...]:

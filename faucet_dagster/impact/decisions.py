@@ -58,7 +58,9 @@ def impact_of(graph: ColumnGraph, start: Field) -> Impact:
     for field in reached:
         in_node[field.node].append(field)
 
-    name, decisions = graph.name(start), {}
+    name, decisions, origin = graph.name(start), {}, graph.nodes[start.node]
+    # No star was expanded to such a column, so its lack of edges proves nothing.
+    is_unlisted = start.column is not None and (start.column in origin.unlisted or not origin.column(start.column))
     for node in below:
         consumer = graph.nodes[node].label
         if node == start.node or graph.nodes[node].is_quarantine:
@@ -75,6 +77,9 @@ def impact_of(graph: ColumnGraph, start: Field) -> Impact:
             where = f"{path[0]} ({step.place or step.job})" if step.job != NAMING_JOB else path[0]
             reason = f"there is a gap at {where}: {gap.problem}. {gap.cure}"
             decisions[node] = Decision(name, consumer, Verdict.INCOMPLETE, path, reason)
+        elif is_unlisted:
+            reason = f"lineage knows no column '{start.column}' of {origin.label}, and so cannot say who reads it"
+            decisions[node] = Decision(name, consumer, Verdict.INCOMPLETE, (origin.label,), reason)
         else:
             reason = "the column feeds none of its columns and decides none of its rows, and the search met no gap"
             decisions[node] = Decision(name, consumer, Verdict.ALLOW, (), reason)

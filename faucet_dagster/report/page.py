@@ -72,6 +72,7 @@ def _graph(graph: ColumnGraph, classification: Classification) -> dict[str, Any]
             "owner": node.owner,
             "about": node.about,
             "quarantine": node.is_quarantine,
+            "unlisted": [places[place][name] for name in node.unlisted],
             "columns": [
                 (column.name, column.type, [tag.name for tag in classification.columns[Field(place, column.name)].tags])
                 for column in node.columns

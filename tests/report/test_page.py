@@ -129,6 +129,14 @@ def test_a_name_stays_text(lineage, opened):
     assert page.locator("img").count() == 0
 
 
+def test_a_column_that_its_schema_lacks_clears_nobody(lineage, opened):
+    lineage.sql("create table t (x int); create view named as select z from t; create view v as select * from t")
+    page = opened()
+    page.goto(f"{page.url}#dataset=t&column=z&consumer=v")
+    expect(page.locator(".node.INCOMPLETE")).to_have_attribute("data-name", "v")
+    expect(page.locator("#panel")).to_contain_text("In the schema of t, this column is missing")
+
+
 def test_an_empty_project_says_what_to_do(opened):
     expect(opened().locator("#panel")).to_contain_text("lineage import")
 

@@ -28,6 +28,7 @@ def build_graph(evidence: Sequence[Evidence], declared: Declared) -> tuple[Colum
     schemas = Schemas(identities.root)
     for each in evidence:
         schemas.add(each.descriptions, each)
+        schemas.add_written(each)
     statements = analysed(evidence, identities.root, schemas)
     made = all_derivations(evidence, statements, identities, schemas)
     return _Assembly(identities, schemas, declared).graph(made), _with_analyses(evidence, statements)
@@ -50,6 +51,7 @@ class _Assembly:
         self._places: dict[Dataset, int] = {}
         self._roots: list[Dataset] = []
         self._columns: list[dict[str, Column]] = []
+        self._listed: list[int] = []
         self._spelling: dict[tuple[int, str | None], str | None] = {}
 
     def graph(self, made: Sequence[JobDerivation]) -> ColumnGraph:
@@ -69,6 +71,7 @@ class _Assembly:
                 place = self._places[root] = len(self._roots)
                 self._roots.append(root)
                 self._columns.append({fold(column.name): column for column in self._known_columns(root)})
+                self._listed.append(len(self._columns[-1]))
             self._places[dataset] = place
         return place
 
@@ -116,15 +119,17 @@ class _Assembly:
         root = self._roots[place]
         key, declared = self._declared.get(root, (None, Description(root)))
         said = [declared, *self._schemas.descriptions(root)]
+        columns, has_schema = self._columns[place], self._schemas.is_known(root)
         return Node(
             label=label,
             names=tuple(names),
-            columns=tuple(self._columns[place].values()),
-            has_schema=self._schemas.is_known(root),
+            columns=tuple(columns.values()),
+            has_schema=has_schema,
             declared=key,
             owner=next((each.owner for each in said if each.owner), ""),
             about=next((each.about for each in said if each.about), ""),
             is_quarantine=any(each.is_quarantine for each in said),
+            unlisted=tuple(column.name for column in columns.values())[self._listed[place] :] if has_schema else (),
         )
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -46,8 +47,9 @@ def _columns_read(
     """Of the tables that other producers write. A column that something reads is there, though no schema lists it."""
     reported = (job for job in evidence if job.job.startswith(_OTHER_PRODUCERS))
     read: dict[Dataset, dict[str, None]] = {root(made.output): {} for job in reported for made in job.derivations}
-    parts = (*evidence, *filter(None, (placed.statement.analysis for placed in statements))) if read else ()
-    for edge in (edge for part in parts for made in part.derivations for edge in made.edges):
+    of_jobs = (job.derivations for job in evidence)
+    of_sql = (placed.statement.analysis.derivations for placed in statements if placed.statement.analysis)
+    for edge in (edge for made in chain(*of_jobs, *of_sql) for edge in made.edges) if read else ():
         if edge.source_column and (table := root(edge.source)) in read:
             read[table][edge.source_column] = None
     return read

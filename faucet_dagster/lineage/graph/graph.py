@@ -22,7 +22,8 @@ _QUOTED = re.compile(r'(?<![^.:])(?:"((?:[^"]|"")+)"|`([^`]+)`|\[([^\]]+)\])(?![
 class Node(Struct, frozen=True, array_like=True, gc=False):
     """A dataset. `label` is what people call it, and `declared` its key under `datasets:` in `faucet.yaml`.
 
-    Unless it `has_schema`, its columns are only those that some evidence happens to name.
+    Unless it `has_schema`, its columns are only those that some evidence happens to name. If it has, those
+    that evidence names and the schema lacks are `unlisted`.
     """
 
     label: str
@@ -33,6 +34,7 @@ class Node(Struct, frozen=True, array_like=True, gc=False):
     owner: str
     about: str
     is_quarantine: bool
+    unlisted: tuple[str, ...] = ()
 
     def column(self, name: str) -> str | None:
         """Its own spelling. A value nested in a column counts as that column."""

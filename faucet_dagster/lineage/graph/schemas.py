@@ -25,11 +25,19 @@ class Schemas:
     def __init__(self, root: Root) -> None:
         self._root = root
         self._said: dict[Dataset, list[_Said]] = defaultdict(list)
+        self._written: dict[Dataset, list[_Said]] = defaultdict(list)
         self._unordered: set[Dataset] = set()
 
     def add(self, descriptions: Iterable[Description], evidence: Evidence) -> None:
         for description in descriptions:
             self._said[self._root(description.dataset)].append(_Said(description, evidence.job, evidence.observed_at))
+
+    def add_written(self, evidence: Evidence) -> None:
+        """A column that a job writes is in its table, though a schema that is out of date may not list it."""
+        for derivation in evidence.derivations:
+            names = dict.fromkeys(edge.column for edge in derivation.edges if edge.column)
+            written = Description(derivation.output, tuple(map(Column, names)))
+            self._written[self._root(derivation.output)].append(_Said(written, evidence.job, evidence.observed_at))
 
     def descriptions(self, dataset: Dataset) -> list[Description]:
         """The latest first."""
@@ -48,7 +56,7 @@ class Schemas:
     def is_ordered(self, dataset: Dataset) -> bool:
         """Whether the order of its columns is certain. It is not if two jobs add some, or two definitions differ."""
         root = self._root(dataset)
-        if root in self._unordered or len(self._said[root]) < 2:
+        if root in self._unordered or len(self._said[root]) + len(self._written[root]) < 2:
             return root not in self._unordered
         merged = self._merged(dataset)
         origins = [said for _, said in merged.values()]
@@ -73,6 +81,10 @@ class Schemas:
                     tags = tuple(dict.fromkeys((*known.tags, *column.tags)))
                     merged[key] = Column(known.name, known.type or column.type, tags), origin
                 elif defined_at is None or said.at >= defined_at:
+                    merged[key] = column, said
+        for said in self._written[self._root(dataset)] if self.is_known(dataset) else ():
+            for column in said.description.columns:
+                if merged.keys().isdisjoint((key := fold(column.name), key.split(".")[0])):
                     merged[key] = column, said
         return merged
 

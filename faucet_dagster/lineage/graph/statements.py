@@ -81,12 +81,12 @@ def _outdated(everything: Sequence[JobStatement], root: Root) -> Iterator[JobSta
 
 
 def _replaces(new: JobStatement, old: JobStatement, table: Dataset, root: Root) -> bool:
-    """Scripts may fill one scratch table in turn, and what was copied from the first filling stays copied."""
+    """Scripts may define one scratch table or view in turn, and what was copied from the first stays copied."""
     if new.evidence is old.evidence:
         is_later, since = new.position > old.position, old.evidence.statements[old.position + 1 : new.position]
     else:
         is_later = new.evidence.observed_at > old.evidence.observed_at
-        since = old.evidence.statements if old.statement.effect is Effect.TABLE else ()
+        since = old.evidence.statements
     copies = (each for each in since if each.effect is not Effect.VIEW)
     return is_later and not any(table in map(root, each.reads) for each in (new.statement, *copies))
 

@@ -61,11 +61,14 @@ function decide(origin, column) {
   const fields = reach(origin, column);
   const reached = Map.groupBy(fields, (field) => field.node);
   const doubted = doubt(origin, downstream);
+  const gap = { problem: "this column is missing, so no star stands for it", cure: "Import the table as it is now." };
+  const unlisted = { node: origin, job: `the schema of ${nodes[origin].label}`, gap };
   const decisions = new Map();
   for (const node of downstream) {
     if (node === origin || nodes[node].quarantine) continue;
     if (reached.has(node)) decisions.set(node, { verdict: "BLOCK", end: reached.get(node)[0] });
     else if (doubted.has(node)) decisions.set(node, { verdict: "INCOMPLETE", end: doubted.get(node) });
+    else if (nodes[origin].unlisted.includes(column)) decisions.set(node, { verdict: "INCOMPLETE", end: unlisted });
     else decisions.set(node, { verdict: "ALLOW" });
   }
   return { decisions, reached, fields };

@@ -163,3 +163,21 @@ def test_a_column_that_is_read_and_that_its_producer_left_out_is_a_gap(lineage):
     lineage.copy("w::a", "w::b", "y", job="openlineage:j")
     lineage.copy("w::b", "w::c", "spend")
     assert lineage.decisions("a.x") == {"b": "INCOMPLETE", "c": "INCOMPLETE"}
+
+
+def test_a_star_takes_in_a_column_that_a_job_writes_and_an_outdated_create_lacks(lineage):
+    lineage.copy("w::a", "w::raw.t", "x", "z")
+    lineage.sql(f"{TABLE} create view v as select * from raw.t")
+    assert lineage.decisions("a.z") == {"raw.t": "BLOCK", "v": "BLOCK"}
+
+
+def test_a_column_that_only_a_reader_names_clears_nobody(lineage):
+    lineage.sql(f"{TABLE} create view named as select z from raw.t; create view v as select * from raw.t")
+    assert lineage.decisions("raw.t.z") == {"named": "BLOCK", "v": "INCOMPLETE"}
+
+
+def test_what_was_copied_from_a_view_stays_reached_when_another_script_reuses_its_name(lineage):
+    script = "create or replace temp view tmp as select {0} as n from raw.t; create table of_{0} as select n from tmp"
+    lineage.sql(TABLE + script.format("x"))
+    lineage.sql(script.format("y"), "later.sql")
+    assert lineage.decisions("raw.t.x")["of_x"] == "BLOCK"
