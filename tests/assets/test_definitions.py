@@ -148,7 +148,7 @@ def test_loading_needs_no_secret_and_no_input_and_writes_nothing(workspace, monk
     definitions = build_definitions(workspace.folder)
     dg.Definitions.validate_loadable(definitions)
     assert definitions.resolve_asset_graph().get(dg.AssetKey("p")).description == (
-        "The good rows of `people` of `${env:UNSET_DATABASE}`, in `out.jsonl`."
+        "The good rows of `people in ${env:UNSET_DATABASE}`, in `out.jsonl`."
     )
     assert sorted(workspace.folder.rglob("*")) == before
 
