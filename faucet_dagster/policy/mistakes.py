@@ -7,7 +7,7 @@ from faucet_dagster.core.errors import Place, nearest, suggestion
 from faucet_dagster.core.identity import BARE, ending, endings
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.core.names import fold
-from faucet_dagster.lineage.graph.graph import ColumnGraph
+from faucet_dagster.lineage.graph.graph import NAMING_JOB, ColumnGraph
 from faucet_dagster.policy.classification import Classification
 from faucet_dagster.policy.rows import dataset_named
 from faucet_dagster.policy.spreading import PERSONAL, covers
@@ -86,7 +86,7 @@ def _unknown_names(estate: Estate, graph: ColumnGraph, expected: Sequence[Datase
     seen = {
         place: node.label
         for place, node in enumerate(graph.nodes)
-        if node.has_schema or graph.readers[place] or any(step.job != "names" for step in graph.makers[place])
+        if node.has_schema or graph.readers[place] or any(step.job != NAMING_JOB for step in graph.makers[place])
     }
     ends = {end for dataset in expected for end in endings(dataset.name)}
     places = {node.declared: place for place, node in enumerate(graph.nodes)}

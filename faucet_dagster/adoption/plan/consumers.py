@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from faucet_dagster.adoption.plan.comparing import WHOLE_TARGET
 from faucet_dagster.core.errors import FaucetError
-from faucet_dagster.impact.decisions import Decision, Verdict, impact_of
+from faucet_dagster.impact.decisions import Decision, Verdict, impact_of, worst_first
 from faucet_dagster.lineage.graph.graph import ColumnGraph, Field
 from faucet_dagster.project.loading.discovery import loadable_pipelines
 from faucet_dagster.project.pipeline import Pipeline
@@ -34,7 +34,7 @@ def consumers_of(pipeline: Pipeline, columns: Sequence[str]) -> list[Decision]:
             placed.add(step.output)
             label, reason = graph.nodes[step.output].label, f"it may read the target: {gap.problem}. {gap.cure}"
             decisions.append(Decision(graph.name(Field(target, None)), label, Verdict.INCOMPLETE, (), reason))
-    return sorted(decisions, key=lambda each: list(Verdict).index(each.decision))
+    return worst_first(decisions)
 
 
 def _target(graph: ColumnGraph, pipeline: Pipeline) -> int | None:
@@ -56,7 +56,6 @@ def _readers_that_never_ran(graph: ColumnGraph, pipeline: Pipeline) -> Iterator[
 
 
 def _of_column(graph: ColumnGraph, target: int, column: str) -> Iterator[Decision]:
-    """One that lineage has never met is read by no known edge, and may still be behind a gap."""
     name = None if column == WHOLE_TARGET else graph.nodes[target].column(column) or column
     yield from impact_of(graph, Field(target, name)).decisions.values()
 

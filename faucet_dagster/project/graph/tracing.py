@@ -9,6 +9,7 @@ from pathlib import Path
 from faucet_dagster.core.errors import ConfigError, suggestion
 from faucet_dagster.lineage.evidence import Evidence
 from faucet_dagster.lineage.graph.archive import current_evidence, import_evidence
+from faucet_dagster.lineage.graph.graph import NAMING_JOB
 from faucet_dagster.lineage.graph.trace import DatasetGap, Trace, gaps_in, trace
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.flushing import flush_after_load
@@ -66,6 +67,6 @@ def add_evidence(estate: Estate, evidence: Sequence[Evidence]) -> Imported:
     written = (table for each in evidence for statement in each.statements for table in statement.writes)
     nodes = {node for step in steps for node in (step.output, *step.sources)}
     nodes |= {node for dataset in (*described, *written) if (node := graph.node_of(dataset)) is not None}
-    doubts = [step for node in nodes for step in graph.makers[node] if step.job == "names"]
+    doubts = [step for node in nodes for step in graph.makers[node] if step.job == NAMING_JOB]
     gaps = [gap for step in (*steps, *doubts) for gap in gaps_in(graph, step)]
     return Imported(list(jobs), len(nodes), sum(len(step.links) for step in steps), list(dict.fromkeys(gaps)))
