@@ -4,6 +4,7 @@ import subprocess
 import sys
 import textwrap
 from pathlib import Path
+from typing import NamedTuple
 
 from faucet_dagster import blocks
 from faucet_dagster.project.config import PipelineConfig
@@ -33,7 +34,23 @@ class SinkBlock:
 REFERENCES = {"Source": "SourceBlock", "Sink": "SinkBlock", "Dlq": "SinkBlock | Dlq", "Rule": "_Rule"}
 NO_CLASSES = (*REFERENCES, "AnySource", "AnySink", "Overrides", "Pipeline")
 PATHS = ("path", "ca_file", "include", "odcs")
-CONNECTION = ("connection", "str = ...", "A connection of `faucet.yaml`. It gives the type, and keys to inherit.")
+
+
+class Parameter(NamedTuple):
+    """The `annotation` of an optional one ends in its default, `= ...`."""
+
+    name: str
+    annotation: str
+    description: str
+
+    @property
+    def is_optional(self):
+        return self.annotation.endswith("...") and not self.description.endswith(NEEDED)
+
+
+CONNECTION = Parameter(
+    "connection", "str = ...", "A connection of `faucet.yaml`. It gives the type, and keys to inherit."
+)
 
 
 def stub(schema):
@@ -50,33 +67,33 @@ def class_of(name, block):
     base = next((f"({each.__name__})" for each in (blocks.SourceBlock, blocks.SinkBlock) if issubclass(made, each)), "")
     own = [*([CONNECTION] if base else []), *parameters(block, made.model)]
     # What is asked most often leads an editor's list.
-    own.sort(key=lambda each: each[1].endswith("...") and not each[2].endswith(NEEDED))
+    own.sort(key=lambda each: each.is_optional)
     return f"class {name}{base}:\n" + textwrap.indent(function("__init__(self,", own, "None"), "    ")
 
 
 def dlq(definitions):
-    limits = [each for each in parameters(definitions["Dlq"], blocks.Dlq.model) if each[0] in blocks.Dlq()._known()]
-    own = [("sink", "SinkBlock = ...", "Where the envelopes go. Left out, it is inherited."), *limits]
+    limits = [each for each in parameters(definitions["Dlq"], blocks.Dlq.model) if each.name in blocks.Dlq()._known()]
+    own = [Parameter("sink", "SinkBlock = ...", "Where the envelopes go. Left out, it is inherited."), *limits]
     return "class Dlq:\n" + textwrap.indent(function("__init__(self,", own, "None"), "    ")
 
 
 def definer(schema):
     own = [
         *parameters(schema["definitions"]["Pipeline"], PipelineConfig),
-        ("asset", "Asset = ...", schema["properties"]["asset"]["description"]),
-        ("folder", "str | PathLike[str] = ...", "Where paths start, and the search for `faucet.yaml`."),
+        Parameter("asset", "Asset = ...", schema["properties"]["asset"]["description"]),
+        Parameter("folder", "str | PathLike[str] = ...", "Where paths start, and the search for `faucet.yaml`."),
     ]
     return function("define_pipeline(name: str,", own, "Pipeline", blocks.define_pipeline.__doc__)
 
 
 def parameters(block, model):
-    """Each as its name, its type with its default, and its description."""
     for key, shape in block["properties"].items():
         annotation = python_type(shape, is_path=key in PATHS)
         if key in model.model_fields and model.model_fields[key].default is None:
             annotation += " | None"
         default = f" The default is `{shape['default']}`." if "default" in shape else ""
-        yield key, annotation + ("" if key in block.get("required", ()) else " = ..."), shape["description"] + default
+        annotation += "" if key in block.get("required", ()) else " = ..."
+        yield Parameter(key, annotation, shape["description"] + default)
 
 
 def function(opening, own, result, summary=""):

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from faucet_dagster.connectors.writing.disk import sync
+from faucet_dagster.connectors.storage.local import sync
 from faucet_dagster.core.errors import os_failure
 from faucet_dagster.ledger.entry import Entry
 from faucet_dagster.ledger.row import Row

@@ -235,10 +235,12 @@ def test_a_copied_ledger_is_its_own_and_never_touches_the_original(tmp_path):
     assert stored_numbers(copy) == [1, 2]
 
 
-def test_a_rewrite_leaves_the_old_value_in_no_file(workspace):
+def test_a_rewrite_leaves_the_old_value_in_no_file_even_of_a_tagged_snapshot(workspace):
     ledger = ledger_in(workspace.folder / "home")
     ledger.record([run(1, error="Zebulon")])
     ledger.flush()
+    table = plain_table(ledger)
+    table.manage_snapshots().create_tag(table.current_snapshot().snapshot_id, "audit").commit()
     (data_file,) = ledger.home.rglob("*.parquet")
     shutil.copy(data_file, data_file.with_name("ledger-left-by-a-killed-flush.parquet"))
     ledger.record([run(2, error="Zebulon"), run(3, error="kept")])
