@@ -19,8 +19,8 @@ from faucet_dagster.connectors.tables.names import NamedTable, caseless
 from faucet_dagster.core.lineage import DatasetColumn, TracedQuery
 
 _Table = TypeVar("_Table", bound=NamedTable)
-# With any of these, a name in the text may not be the column that it seems to be.
-_OBSCURE = (exp.Columns, exp.Pivot, exp.PositionalColumn, exp.Lateral)
+# With any of these, a name in the text may not be the column that it seems to be, or may not feed the result.
+_OBSCURE = (exp.Columns, exp.Pivot, exp.PositionalColumn, exp.Lateral, exp.Except)
 
 
 @dataclass(frozen=True)

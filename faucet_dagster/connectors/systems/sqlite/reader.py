@@ -32,8 +32,7 @@ class SQLiteReader(TableReader):
         # A view tells two columns of one name apart as a and a:1.
         refuse_repeated_names([re.sub(r":\d+$", "", each) if name == QUERY_VIEW else each for each in declared], path)
         self.key = catalog.primary_key(runner(connection), name)
-        self._floor = None if since is None else _bound(since.floor)
-        parts = [("1", "")] if since is None else _parts(since, declared)
+        parts, self._floor = ([("1", "")], None) if since is None else _parts(since, declared)
         survey = Survey(connection, quoted(name), [where for where, _ in parts], self._floor)
         self._decoders = survey.decoders(declared)
         self.schema = pa.schema(decoder.field for decoder in self._decoders)
@@ -57,9 +56,8 @@ class SQLiteReader(TableReader):
 
     def _batch(self, columns: Sequence[Sequence[Any]]) -> Batch:
         came = [decoder.came(values) for decoder, values in zip(self._decoders, columns, strict=True)]
-        return batch_of(
-            self.schema, came, [each.typed(values) for each, values in zip(self._decoders, came, strict=True)]
-        )
+        typed = [decoder.typed(values) for decoder, values in zip(self._decoders, came, strict=True)]
+        return batch_of(self.schema, came, typed)
 
     def _refuse_other_encodings(self, text: str) -> None:
         for name in self.schema.names:
@@ -70,14 +68,18 @@ class SQLiteReader(TableReader):
                 ) from None
 
 
-def _parts(since: Since, declared: dict[str, str]) -> list[tuple[str, str]]:
-    """Conditions, each with its order. Nulls are asked for apart, so that both parts can use an index."""
+def _parts(since: Since, declared: dict[str, str]) -> tuple[list[tuple[str, str]], object]:
+    """Conditions, each with its order, and the value of :floor. Nulls are asked for apart, to use an index."""
     name = list(declared)[cursor_place(since.column, list(declared))]
     spelt = spelt_type(declared[name])
-    is_numeral = spelt is not None and kind(spelt) == "decimal"
-    cursor = f"CAST({quoted(name)} AS NUMERIC)" if is_numeral else f"{quoted(name)} COLLATE BINARY"
-    rest = f"{cursor} IS NOT NULL" if since.floor is None else f"{cursor} >= :floor"
-    return [(f"{quoted(name)} IS NULL", ""), (rest, f"ORDER BY {cursor}")]
+    cursor, bound, floor = f"{quoted(name)} COLLATE BINARY", ":floor", _bound(since.floor)
+    if spelt is not None and kind(spelt) == "decimal":
+        cursor = f"CAST({quoted(name)} AS NUMERIC)"
+        if since.floor is not None and kind(since.floor.type) == "decimal":
+            # That cast rounds a long number in SQLite's own way, so a tie needs the same text, cast alike.
+            bound, floor = "CAST(:floor AS NUMERIC)", f"{since.floor.as_py():.{spelt.scale}f}"
+    rest = f"{cursor} IS NOT NULL" if floor is None else f"{cursor} >= {bound}"
+    return [(f"{quoted(name)} IS NULL", ""), (rest, f"ORDER BY {cursor}")], floor
 
 
 def _bound(floor: pa.Scalar | None) -> object:

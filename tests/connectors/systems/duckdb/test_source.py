@@ -197,6 +197,7 @@ def test_a_querys_datasets_are_the_tables_that_it_names(shop, query, names):
             {"Mix": ["people.Id", "orders.total"]},
         ),
         ("SELECT id FROM people UNION SELECT person FROM sales.orders", {"Id": ["people.Id", "orders.person"]}),
+        ("SELECT id FROM people EXCEPT SELECT person FROM sales.orders", {}),
         ("SELECT id + range AS n, id FROM people, range(2)", {"Id": ["people.Id"]}),
         ("SELECT total FROM sales.orders o(total, other)", {}),
         ("SELECT person, total FROM sales.orders UNION BY NAME SELECT total, person FROM sales.orders", {}),

@@ -135,3 +135,9 @@ def test_a_file_that_is_no_database_is_left_alone(target):
     with pytest.raises(RunError, match="not a SQLite database"):
         target.load("replace", {"v": [2]})
     assert target.path.read_text() == "v\n1\n" * 100
+
+
+@pytest.mark.parametrize("text", ["9343101652426009.0", "9393147181615539206", "9268462103.981572156"])
+def test_a_decimal_cursor_with_more_digits_than_a_float_finds_its_tie(target, text):
+    target.load("append", {"c": [Decimal(text)]})
+    assert column(target.source(), "c", "c", pa.scalar(Decimal(text))) == [Decimal(text)]
