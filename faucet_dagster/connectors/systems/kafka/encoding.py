@@ -25,6 +25,16 @@ class AvroEncoder:
         self._plain = parse_schema(avro_type(as_numbers(row), "faucet"))
 
     def __call__(self, rows: pa.RecordBatch) -> pa.BinaryArray:
+        """Null for a row that Avro cannot hold. Halving finds those few without a slow pass over the rest."""
+        try:
+            return self._encoded(rows)
+        except (pa.ArrowInvalid, KeyError):  # A time out of range, and a map with a key twice.
+            if len(rows) <= 1:
+                return pa.nulls(len(rows), pa.binary())
+        half = len(rows) // 2
+        return pa.concat_arrays([self(rows[:half]), self(rows[half:])])
+
+    def _encoded(self, rows: pa.RecordBatch) -> pa.BinaryArray:
         from fastavro import schemaless_writer
 
         columns = {

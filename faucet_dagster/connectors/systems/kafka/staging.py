@@ -17,6 +17,7 @@ from faucet_dagster.connectors.systems.kafka.encoding import AvroEncoder, as_jso
 from faucet_dagster.connectors.writing.disk import writing
 from faucet_dagster.core.errors import located, missing_column
 from faucet_dagster.core.names import fold
+from faucet_dagster.core.values.arrays import flags
 from faucet_dagster.core.values.spell import to_text
 
 _USUAL_MAX_BYTES = 1_000_000
@@ -52,24 +53,29 @@ class _KafkaStaging:
         limit = options.client.get("message.max.bytes", "")
         self._max_bytes = int(limit) if limit.isdecimal() else _USUAL_MAX_BYTES
         self._too_large: list[int] = []
+        self._unencodable: list[int] = []
         self._rows = 0
 
     def write(self, rows: pa.RecordBatch) -> None:
         keys, values = self._keys(rows), (self._avro or as_json)(rows)
-        sizes = pc.add(pc.binary_length(keys).fill_null(0), pc.binary_length(values)).to_numpy()
-        fits = sizes + _OVERHEAD_BYTES <= self._max_bytes
-        self._too_large += (self._rows + np.flatnonzero(~fits)).tolist()
+        sizes = pc.add(pc.binary_length(keys).fill_null(0), pc.binary_length(values).fill_null(0)).to_numpy()
+        is_encoded, fits = flags(values.is_valid()), sizes + _OVERHEAD_BYTES <= self._max_bytes
+        self._too_large += (self._rows + np.flatnonzero(is_encoded & ~fits)).tolist()
+        self._unencodable += (self._rows + np.flatnonzero(~is_encoded)).tolist()
         self._rows += len(rows)
         with writing(self._path):
-            self._writer.write_batch(pa.record_batch([keys, values], _MESSAGES).filter(pa.array(fits)))
+            self._writer.write_batch(pa.record_batch([keys, values], _MESSAGES).filter(pa.array(is_encoded & fits)))
 
     def prepare(self) -> Sequence[Refusal]:
         prefix = self._register(self._avro) if self._avro and self._rows else b""
         with writing(self._path):
             self._writer.close()
             self._path.with_suffix(".prefix").write_bytes(prefix)
-        why = f"its message would be larger than message.max.bytes, {self._max_bytes:,}"
-        return [Refusal(self._too_large, why)] if self._too_large else []
+        refusals = [
+            Refusal(self._too_large, f"its message would be larger than message.max.bytes, {self._max_bytes:,}"),
+            Refusal(self._unencodable, "it has a time out of Avro's range, or a map with one key twice"),
+        ]
+        return [refusal for refusal in refusals if refusal.rows]
 
     def _register(self, avro: AvroEncoder) -> bytes:
         from faucet_dagster.connectors.systems.kafka.registry import Registry

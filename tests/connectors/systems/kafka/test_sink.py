@@ -73,6 +73,17 @@ def test_avro_keeps_every_value_and_registers_its_schema(workspace, broker, regi
 
 
 @slow
+def test_a_row_that_avro_cannot_hold_is_quarantined(workspace, broker, registry):
+    tags = pa.array([[("a", 1)], [("a", 1), ("a", 2)], [("b", 3)], []], pa.map_(pa.string(), pa.int64()))
+    times = pa.array([0, 0, 2**60, 0], pa.timestamp("ms"))
+    pq.write_table(pa.table({"id": [1, 2, 3, 4], "tags": tags, "at": times}), workspace.given("in.parquet"))
+    workspace.define("in.parquet", broker.end(format="avro", registry=registry.block))
+    workspace.run()
+    assert sorted(registry.read(each.value())["id"] for each in broker.messages()) == [1, 4]
+    assert [(each["record_index"], each["reason"]) for each in workspace.envelopes()] == [(1, "sink"), (2, "sink")]
+
+
+@slow
 def test_a_row_too_large_for_a_message_is_quarantined(workspace, broker):
     workspace.write("in.jsonl", [{"v": "x" * 1_000_000}, {"v": "y"}])
     workspace.define("in.jsonl", broker.end())
