@@ -159,3 +159,21 @@ def test_a_report_does_not_print_a_path_that_came_from_a_variable(workspace, mon
     report = workspace.run()
     assert report.rows.written == 1
     assert "quince" not in repr(report) + str(report.to_dict())
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        {"masking": masks(email="redact")},
+        {"masking": masks({"field_pattern": "mail", "action": "redact"})},
+        {"masking": masks({"detect": "email", "action": "redact"})},
+        {"masking": masks(contact="redact"), "transforms": [{"rename": {"email": "contact"}}]},
+    ],
+)
+def test_an_error_names_a_file_without_the_masked_value_in_its_folder(workspace, blocks):
+    file = workspace.folder / "in" / "day=7" / "email=ann%40example.com" / "part-0.parquet"
+    file.parent.mkdir(parents=True)
+    file.write_text("PAR1 is all that was written")
+    workspace.define(end("parquet", path="in"), **blocks)
+    assert "day=7/email=…/part-0.parquet" in workspace.stopped().stop.message
+    assert workspace.leaks("ann%40example.com") == []

@@ -218,7 +218,7 @@ class NewRows:
 
     def _refuse_detected(self, cursors: pa.Array) -> None:
         """The bookmark and the envelopes hold cursors as they are."""
-        detectors = [name for rule in self._masking.rules for name in rule.detect] if self._masking else []
+        detectors = self._masking.detectors if self._masking else []
         if detectors and kind(cursors.type) == "string" and has_finding(cursors, detectors).true_count:
             raise RunError("a detector masks this cursor's values, which state would keep. Use another.", at=AT_CURSOR)
 

@@ -71,7 +71,7 @@ class InputInspection:
         self._keys_shown: set[FieldPath] = set()
         self._state = state
         self._accepted = state.accepted or NOTHING_ACCEPTED
-        self._detectors = [name for rule in config.masking.rules for name in rule.detect] if config.masking else []
+        self._detectors = config.masking.detectors if config.masking else []
         self.survey = Survey(
             self._accepted,
             named_columns(config),

@@ -105,6 +105,10 @@ class MaskingConfig(Block):
         return self.key.get_secret_value() if self.key else None
 
     @property
+    def detectors(self) -> list[Detector]:
+        return [name for rule in self.rules for name in rule.detect]
+
+    @property
     def uses_key(self) -> bool:
         return any(rule.mask.is_digest for rule in self.rules)
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
-from faucet_dagster.core.errors import as_faucet_error
+from faucet_dagster.core.errors import FaucetError, as_faucet_error
 from faucet_dagster.engine.job import Ends, Job, OnePartition
+from faucet_dagster.guardrails.masking.folder_values import without_folder_values
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.settings.secrets import Secrets
 from faucet_dagster.project.suppression.datasets import is_held
@@ -30,13 +31,18 @@ def job_of(
     secrets = pipeline.secrets()
     config = pipeline.resolved(secrets, needed=needed)
     ends = pipeline.ends(config)
+
+    def explain(error: FaucetError) -> str:
+        message = without_folder_values(secrets.hide(error.message), config.masking, config.transforms)
+        return pipeline.explain(type(error)(message, at=error.at))
+
     job = Job(
         name=pipeline.name,
         config=config,
         written=pipeline.config,
         ends=ends,
         store=pipeline.store,
-        explain=lambda error: pipeline.explain(type(error)(secrets.hide(error.message), at=error.at)),
+        explain=explain,
         hide=secrets.hide,
         erased=lambda: _erased(pipeline.whole, pipeline.whole.ends() if pipeline.partition else ends, dry_run=dry_run),
         holds_payloads=lambda: ends.dlq is not None and is_held(pipeline.estate, ends.dlq.dataset),
