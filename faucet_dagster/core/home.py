@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from faucet_dagster.core.paths import expanded
+
 PROJECT_FILE = "faucet.yaml"
 
 
@@ -14,6 +16,6 @@ def find_project_file(folder: Path) -> Path | None:
 def find_home(folder: Path) -> Path:
     """`$FAUCET_HOME`, else `.faucet/` beside `faucet.yaml`, else in `folder` itself."""
     if chosen := os.environ.get("FAUCET_HOME"):
-        return Path(chosen).expanduser().absolute()
+        return expanded(chosen).absolute()
     project_file = find_project_file(folder)
     return (project_file.parent if project_file else folder.absolute()) / ".faucet"

@@ -14,6 +14,7 @@ from pydantic import PositiveFloat, PositiveInt, TypeAdapter, ValidationError
 
 from faucet_dagster.core.config import Unquoted, refusal
 from faucet_dagster.core.errors import Place, nearest
+from faucet_dagster.core.paths import expanded
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,7 @@ def _flag_or_path(value: Any, folder: Path) -> bool | str:
 
 def _path(value: Any, folder: Path) -> str:
     text = str(value)
-    return text if "://" in text else str(folder / Path(text).expanduser())
+    return text if "://" in text else str(folder / expanded(text))
 
 
 def _is_reference(value: Any) -> bool:

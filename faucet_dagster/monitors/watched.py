@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from faucet_dagster.connectors.protocol import WriteMode
 from faucet_dagster.core.errors import ConfigError, suggestion
 from faucet_dagster.core.identity import ending, endings, full_name
+from faucet_dagster.core.paths import expanded
 from faucet_dagster.guardrails.quality.config import CheckConfig
 from faucet_dagster.project.blocks.monitors import MonitorConfig
 from faucet_dagster.project.estate import Estate
@@ -87,7 +87,7 @@ def _checks(estate: Estate, name: str) -> tuple[CheckConfig, ...]:
     declared = estate.config.datasets[name]
     checks: list[CheckConfig] = []
     for position, written in enumerate(declared.include):
-        path = estate.folder / Path(written).expanduser()
+        path = estate.folder / expanded(written)
         if not path.is_file():
             message = f"there is no file {path}. A path starts at the folder of faucet.yaml."
             raise estate.error(("datasets", name, "include", position), message)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from faucet_dagster.connectors.protocol import SinkConfig, Source, SourceConfig
 from faucet_dagster.core.errors import ConfigError, FaucetError, Place
+from faucet_dagster.core.paths import expanded
 from faucet_dagster.engine.job import Ends
 from faucet_dagster.project.assembly import Assembly
 from faucet_dagster.project.blocks.asset import AssetConfig
@@ -172,7 +173,7 @@ class Pipeline:
             config = config.model_copy(update={"path": (path := as_glob(path))})
         folder, of_query = (self.folder_of((role, "config", key)) for key in ("path", "query"))
         if getattr(config, "query", None) and of_query != folder:
-            return config.model_copy(update={"path": str(folder / Path(path).expanduser())}), of_query
+            return config.model_copy(update={"path": str(folder / expanded(path))}), of_query
         return config, folder
 
 

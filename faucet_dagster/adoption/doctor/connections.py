@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 from faucet_dagster.adoption.doctor.catalogs import is_yet_to_be_made
@@ -19,6 +18,7 @@ from faucet_dagster.connectors.user_code import imported
 from faucet_dagster.connectors.web.address import is_web
 from faucet_dagster.core.errors import FaucetError, RunError
 from faucet_dagster.core.lineage import Dataset
+from faucet_dagster.core.paths import expanded
 from faucet_dagster.guardrails.contract.versions import refuse_breaking_change
 from faucet_dagster.project.config import PipelineConfig
 from faucet_dagster.project.pipeline import Pipeline
@@ -93,7 +93,7 @@ def _try_sink(pipeline: Pipeline, config: PipelineConfig, role: Role, sink: Sink
     path = getattr(options, "path", None)
     is_local = path is not None and not is_url(path)
     if is_local:
-        refuse_unwritable((folder / Path(str(path)).expanduser()).parent)
+        refuse_unwritable((folder / expanded(str(path))).parent)
     if not _has_no_catalog(sink):
         sink.note(pipeline.store.owner)
     outcome = "can be written" if is_local else "answers"

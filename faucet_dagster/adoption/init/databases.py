@@ -2,12 +2,12 @@
 
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 from faucet_dagster.adoption.init.source_spec import SourceSpec, as_name
 from faucet_dagster.connectors.tables.names import BOOKKEEPING, split
 from faucet_dagster.core.errors import ConfigError, suggestion
 from faucet_dagster.core.names import quoted
+from faucet_dagster.core.paths import expanded
 
 DATABASES = ("postgres", "mysql", "duckdb", "sqlite")
 _MOST_LISTED = 100
@@ -69,7 +69,7 @@ def _mysql(database: SourceSpec) -> list[tuple[str, str, bool]]:
 def _duckdb(database: SourceSpec) -> list[tuple[str, str, bool]]:
     from faucet_dagster.connectors.systems.duckdb.database import reading, withholding
 
-    path = Path(database.config["path"]).expanduser()
+    path = expanded(database.config["path"])
     with withholding(f"read {path}"), reading(path) as connection:
         return connection.execute(_TABLES.format(own="'main'", mine="table_catalog = current_database()")).fetchall()
 
@@ -77,7 +77,7 @@ def _duckdb(database: SourceSpec) -> list[tuple[str, str, bool]]:
 def _sqlite(database: SourceSpec) -> list[tuple[str, str, bool]]:
     from faucet_dagster.connectors.systems.sqlite.database import connected, withholding
 
-    path = Path(database.config["path"]).expanduser()
+    path = expanded(database.config["path"])
     query = "select 'main', name, true from sqlite_master where type in ('table', 'view') and name not glob 'sqlite_*'"
     with connected(path) as connection, withholding(f"read {path}"):
         return connection.execute(query).fetchall()

@@ -12,6 +12,7 @@ from faucet_dagster.adoption.init.writing import create, template, text_of
 from faucet_dagster.adoption.init.yaml_text import flow
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.core.home import PROJECT_FILE
+from faucet_dagster.core.paths import expanded
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.graph.dbt_sources import DbtSources, dbt_sources
 from faucet_dagster.project.stores import DataStore, Role, stores_of
@@ -67,7 +68,7 @@ def _dbt_files(folder: Path, name: str, sources: DbtSources, stores: Sequence[Da
 
 def _file_of(store: DataStore) -> Path:
     config, folder = store.connect()
-    return (folder / Path(config.model_dump()["path"]).expanduser()).resolve()
+    return (folder / expanded(config.model_dump()["path"])).resolve()
 
 
 def _assets(place: str, stores: Sequence[DataStore]) -> str:

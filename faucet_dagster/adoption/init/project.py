@@ -17,6 +17,7 @@ from faucet_dagster.adoption.init.warehouse import connection_for, is_duckdb_fil
 from faucet_dagster.adoption.init.writing import create, template, text_of
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.core.home import PROJECT_FILE, find_project_file
+from faucet_dagster.core.paths import expanded
 from faucet_dagster.project.loading.discovery import pipeline_files
 from faucet_dagster.project.settings.variables import ENV_FILE
 
@@ -56,7 +57,7 @@ def create_project(
     With no source, the project is for the pipeline files in the folder, and with none of those for an example. The
     other arguments are those of `draft_pipeline`.
     """
-    root = Path(folder).expanduser()
+    root = expanded(folder)
     if root.exists() and not root.is_dir():
         raise ConfigError(f"{root} is a file. Name a folder for the project.")
     if not sources and (table or options or file_type):

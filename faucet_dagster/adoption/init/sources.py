@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from faucet_dagster.adoption.init.databases import DATABASES, refuse_unknown_table, table_source
@@ -13,6 +12,7 @@ from faucet_dagster.adoption.init.source_spec import SourceSpec
 from faucet_dagster.adoption.init.urls import is_api
 from faucet_dagster.connectors.storage.url import is_url
 from faucet_dagster.core.errors import ConfigError, RunError, nearest
+from faucet_dagster.core.paths import expanded
 
 FILE_TYPES = ("csv", "json", "jsonl", "parquet", "excel", "duckdb", "sqlite")
 _SERVERS = {"postgres": "postgres", "postgresql": "postgres", "mysql": "mysql", "mariadb": "mysql"}
@@ -79,6 +79,6 @@ def _refuse_no_file(source: str) -> None:
 
 def _exists(path: str) -> bool:
     try:
-        return Path(path).expanduser().exists()
+        return expanded(path).exists()
     except (OSError, RuntimeError):
         return False

@@ -10,6 +10,7 @@ from faucet_dagster.adoption.init.yaml_text import flow
 from faucet_dagster.connectors.registry import config_class, system_names
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.core.home import PROJECT_FILE
+from faucet_dagster.core.paths import expanded
 from faucet_dagster.project.environments import Project
 
 _SUFFIXES = (".duckdb", ".ddb")
@@ -48,13 +49,13 @@ def connection_for(file: str, root: Path) -> tuple[str, str]:
 
 def _file_of(connection: Mapping[str, Any], start: Path) -> Path | None:
     path = (connection.get("config") or {}).get("path")
-    return (start / Path(str(path)).expanduser()).resolve() if connection["type"] == "duckdb" and path else None
+    return (start / expanded(str(path))).resolve() if connection["type"] == "duckdb" and path else None
 
 
 def _whole(file: str) -> Path:
-    return Path(file).expanduser().resolve()
+    return expanded(file).resolve()
 
 
 def _seen_from(folder: Path, file: str) -> str:
-    is_fixed = Path(file).expanduser().is_absolute()
+    is_fixed = expanded(file).is_absolute()
     return file if is_fixed else Path(os.path.relpath(_whole(file), folder.resolve())).as_posix()

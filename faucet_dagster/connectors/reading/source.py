@@ -30,6 +30,7 @@ from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.core.names import fold
 from faucet_dagster.core.overlap import ReadAhead, reading_ahead
+from faucet_dagster.core.values.arrays import no_rows
 
 
 class Part(Protocol):
@@ -159,7 +160,7 @@ class FileReader:
         schema = self._union.schema
         if not schema.names:
             return schema
-        return self._with_origin(pa.RecordBatch.from_pylist([], schema), shown(self._config.path), "").schema
+        return self._with_origin(no_rows(schema), shown(self._config.path), "").schema
 
     def batches(self, run_id: str) -> Iterator[Batch]:
         return self._ahead(self._batches(run_id))

@@ -15,6 +15,11 @@ FIXED_SPACES = "\u00a0\u2009\u202f"
 """The no-break and thin spaces that programs put into numbers and times."""
 
 
+def no_rows(schema: pa.Schema) -> pa.RecordBatch:
+    """`from_pylist([])` fails for an extension type that is nested in a struct or a map."""
+    return pa.RecordBatch.from_arrays([pa.nulls(0, column.type) for column in schema], schema=schema)
+
+
 def flags(mask: pa.BooleanArray) -> NDArray[np.bool_]:
     """A mask for numpy, with null as false."""
     return np.asarray(_null_as_false(mask).to_numpy(zero_copy_only=False))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from faucet_dagster.core.stored import Stored
-from faucet_dagster.core.values.arrays import flags
+from faucet_dagster.core.values.arrays import flags, no_rows
 from faucet_dagster.engine.quarantine.envelope import ENVELOPE_SCHEMA, now_ms
 
 ADDRESS = ("run_id", "record_index", "ts_ms")
@@ -134,7 +134,7 @@ class DlqState(Stored):
 
 
 def addresses(batches: Iterable[pa.RecordBatch]) -> pa.RecordBatch:
-    nothing = pa.RecordBatch.from_pylist([], ENVELOPE_SCHEMA)
+    nothing = no_rows(ENVELOPE_SCHEMA)
     return pa.concat_batches([envelopes.select(ADDRESS) for envelopes in chain([nothing], batches)])
 
 

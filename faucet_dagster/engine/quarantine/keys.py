@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from faucet_dagster.core.batch import CameAs
 from faucet_dagster.core.names import FieldPath
-from faucet_dagster.core.values.arrays import flags
+from faucet_dagster.core.values.arrays import flags, no_rows
 from faucet_dagster.core.values.form import Form
 from faucet_dagster.core.values.spell import to_json
 from faucet_dagster.engine.quarantine.dlq_state import ADDRESS
@@ -70,7 +70,7 @@ class KeyReader:
 
 
 def joined(keyed: Iterable[pa.RecordBatch]) -> pa.RecordBatch:
-    return pa.concat_batches([pa.RecordBatch.from_pylist([], _KEYED), *keyed])
+    return pa.concat_batches([no_rows(_KEYED), *keyed])
 
 
 def superseded(

@@ -8,6 +8,7 @@ from typing import Any
 
 from faucet_dagster.core.config import SECRET_REFERENCE
 from faucet_dagster.core.errors import ConfigError, Place, os_failure
+from faucet_dagster.core.paths import expanded
 from faucet_dagster.project.settings.variables import variable
 
 MAX_FILE_BYTES = 1_000_000
@@ -67,7 +68,7 @@ class Secrets:
     def _file(self, name: str, at: Place) -> str:
         """An editor's BOM and last line end are no part of the secret."""
         try:
-            with (self._folder_of(at) / Path(name).expanduser()).open("rb") as file:
+            with (self._folder_of(at) / expanded(name)).open("rb") as file:
                 content = file.read(MAX_FILE_BYTES + 1)
             text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
         except OSError as error:

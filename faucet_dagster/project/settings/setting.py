@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from faucet_dagster.core.errors import ConfigError, Place
+from faucet_dagster.core.paths import expanded
 from faucet_dagster.project.settings.yaml_file import YamlFile
 
 
@@ -85,7 +86,7 @@ class Setting:
 
     def named_file(self) -> Path:
         """The file whose path this text is. It must be there."""
-        path = self.file.folder / Path(self.value.strip()).expanduser()
+        path = self.file.folder / expanded(self.value.strip())
         if not path.is_file():
             raise self.error(f"there is no file {path}. A path starts at the folder of the file that names it.")
         return path

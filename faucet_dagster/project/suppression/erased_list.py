@@ -8,6 +8,7 @@ import msgspec
 
 from faucet_dagster.connectors.writing.disk import locked, rename_durably, writing
 from faucet_dagster.core.errors import ConfigError, FaucetError, RunError, written_later
+from faucet_dagster.core.paths import expanded
 from faucet_dagster.core.patience import answer_within
 from faucet_dagster.ledger.tables.erasure import Suppression
 from faucet_dagster.project.estate import Estate
@@ -133,7 +134,7 @@ def has_ledger_elsewhere(estate: Estate) -> bool:
 
 def _path(estate: Estate) -> Path:
     folder = estate.config.erasure.list_folder
-    start = estate.folder / Path(_resolved(estate, folder, "list_folder")).expanduser() if folder else estate.home
+    start = estate.folder / expanded(_resolved(estate, folder, "list_folder")) if folder else estate.home
     return start / f"erased{f'@{estate.environment.name}' if estate.environment.name else ''}.json"
 
 

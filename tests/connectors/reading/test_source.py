@@ -1,5 +1,7 @@
 import os
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from faucet_dagster.core.batch import CameAs
@@ -138,3 +140,11 @@ def test_a_file_that_changes_is_an_error_that_a_retry_may_cure(tmp_path, write, 
         with pytest.raises(RunError, match="changed while it was read") as caught:
             list(batches)
     assert caught.value.retryable
+
+
+def test_json_inside_a_struct_is_read_from_parquet(workspace):
+    extra = pa.ExtensionArray.from_storage(pa.json_(), pa.array(['{"a":1}']))
+    pq.write_table(pa.table({"s": pa.StructArray.from_arrays([extra], ["extra"])}), workspace.given("in.parquet"))
+    workspace.define("in.parquet")
+    workspace.run()
+    assert workspace.records() == [{"s": {"extra": {"a": 1}}}]

@@ -14,6 +14,7 @@ from faucet_dagster.connectors.reading.text import Text, as_it_came, is_utf_8
 from faucet_dagster.connectors.systems.csv.block import Block
 from faucet_dagster.core.batch import Unreadable
 from faucet_dagster.core.bits import Flags, Positions
+from faucet_dagster.core.values.arrays import no_rows
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ def read_cells(text: bytes | memoryview, delimiter: str, width: int, keep_empty_
             quoted_strings_can_be_null=not keep_empty_text,
         ),
     )
-    return table.combine_chunks().to_batches()[0] if len(table) else pa.RecordBatch.from_pylist([], schema)
+    return table.combine_chunks().to_batches()[0] if len(table) else no_rows(schema)
 
 
 def _undecodable(block: Block) -> Flags:

@@ -25,6 +25,7 @@ from faucet_dagster.connectors.systems.dlt.config import DltOptions
 from faucet_dagster.connectors.systems.dlt.staging import Commit
 from faucet_dagster.connectors.user_code import REFERENCE, first_cause, imported, type_and_place
 from faucet_dagster.core.errors import FaucetError, RunError
+from faucet_dagster.core.paths import expanded
 from faucet_dagster.core.types import JSON
 
 _KEY = "faucet_dagster"
@@ -160,7 +161,7 @@ def _factory(options: DltOptions, folder: Path, stack: ExitStack) -> Any:
         arguments["credentials"] = credentials
     path = arguments.get(option := _PATH_OPTIONS.get(options.destination, ""))
     if isinstance(path, str) and ":" not in path:
-        arguments[option] = str(folder / Path(path).expanduser())
+        arguments[option] = str(folder / expanded(path))
     if not REFERENCE.fullmatch(options.destination):
         return Factory.from_reference(options.destination, **arguments)
     found = stack.enter_context(imported(options.destination, folder))

@@ -19,6 +19,7 @@ from faucet_dagster.connectors.tables.session import Session
 from faucet_dagster.connectors.writing.disk import Sidecars, locked, rename_durably
 from faucet_dagster.connectors.writing.spool import Spool
 from faucet_dagster.core.deferred import duckdb, pa
+from faucet_dagster.core.paths import expanded
 
 if TYPE_CHECKING:
     from faucet_dagster.connectors.systems.duckdb.loading import Loader
@@ -103,7 +104,7 @@ class DuckDBSinkConfig(SinkConfig):
     """`name` or `schema.name`. It is made if it is missing."""
 
     def sink(self, folder: Path) -> Sink:
-        path = folder / Path(self.path).expanduser()
+        path = folder / expanded(self.path)
         return DuckDBSink(path, Table.parse(path, self.table))
 
 

@@ -16,6 +16,7 @@ from faucet_dagster.connectors.tables.source import TableSource, TableSourceConf
 from faucet_dagster.core.config import refusal
 from faucet_dagster.core.deferred import duckdb
 from faucet_dagster.core.lineage import Dataset
+from faucet_dagster.core.paths import expanded
 
 _FILE_ENDINGS = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson")
 
@@ -82,7 +83,7 @@ class DuckDBSourceConfig(TableSourceConfig):
         return query
 
     def source(self, folder: Path) -> Source:
-        path = folder / Path(self.path).expanduser()
+        path = folder / expanded(self.path)
         return DuckDBSource(path, self.query or Table.parse(path, self.table or ""), folder)
 
 

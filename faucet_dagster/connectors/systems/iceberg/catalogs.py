@@ -13,6 +13,7 @@ from pydantic import AfterValidator, Field, model_validator
 from faucet_dagster.core.config import Block, Constant, Name, refusal
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.lineage import Dataset
+from faucet_dagster.core.paths import expanded
 
 if TYPE_CHECKING:
     from pyiceberg.catalog import Catalog
@@ -32,7 +33,7 @@ class CatalogPlace:
 
     @classmethod
     def local(cls, path: str | Path, start: Path) -> Self:
-        return cls(folder=(start / Path(path).expanduser()).resolve())
+        return cls(folder=(start / expanded(path)).resolve())
 
     @classmethod
     def configured(cls, catalog: str | Mapping[str, str]) -> Self:

@@ -14,6 +14,7 @@ from faucet_dagster.connectors.systems.python.items import is_from, items_of
 from faucet_dagster.connectors.systems.python.source import batches_of
 from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.lineage import Dataset
+from faucet_dagster.core.values.arrays import no_rows
 
 
 def source_of(given: Any, dataset: Dataset) -> Source:
@@ -55,7 +56,7 @@ class _Frame:
         if records := [item for item in items if isinstance(item, dict)]:
             yield _Held([columns.of_dicts(records)])
         else:
-            items = items or [pa.RecordBatch.from_pylist([], pa.table(self.frame).schema)]
+            items = items or [no_rows(pa.table(self.frame).schema)]
             yield _Held(list(map(columns.of_frame, items)))
 
 

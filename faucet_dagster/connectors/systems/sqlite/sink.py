@@ -20,6 +20,7 @@ from faucet_dagster.connectors.tables.refusals import Refused
 from faucet_dagster.connectors.tables.session import Session
 from faucet_dagster.connectors.writing.disk import Sidecars, locked
 from faucet_dagster.connectors.writing.spool import Spool
+from faucet_dagster.core.paths import expanded
 
 if TYPE_CHECKING:
     from faucet_dagster.connectors.systems.sqlite.session import SQLiteSession
@@ -73,7 +74,7 @@ class SQLiteSinkConfig(SinkConfig):
     _in_main = field_validator("table")(in_main)
 
     def sink(self, folder: Path) -> Sink:
-        path = folder / Path(self.path).expanduser()
+        path = folder / expanded(self.path)
         return SQLiteSink(path, Table.parse(path, self.table))
 
 

@@ -19,6 +19,7 @@ from faucet_dagster.connectors.systems.sqlite.database import (
 from faucet_dagster.connectors.tables.reader import TableReader, refuse_missing_file
 from faucet_dagster.connectors.tables.source import TableSource, TableSourceConfig, nestable
 from faucet_dagster.core.lineage import Dataset
+from faucet_dagster.core.paths import expanded
 
 
 class SQLiteSource(TableSource[Table]):
@@ -66,7 +67,7 @@ class SQLiteSourceConfig(TableSourceConfig):
     _in_main = field_validator("table")(in_main)
 
     def source(self, folder: Path) -> Source:
-        path = folder / Path(self.path).expanduser()
+        path = folder / expanded(self.path)
         return SQLiteSource(path, self.query or Table.parse(path, self.table or ""))
 
 
