@@ -62,7 +62,10 @@ def entry(module, name):
     stub = PACKAGE / f"{module}.pyi"
     typed = next(each for each in statements(stub) if getattr(each, "name", "") == name) if stub.exists() else node
     arguments = ast.unparse(typed.args).replace("os.PathLike[str]", "PathLike").replace("=", " = ")
-    return f"- **`{name}`**`({arguments}) -> {ast.unparse(typed.returns)}`<br>\n  {summary}"
+    returns = ast.unparse(typed.returns)
+    if "contextmanager" in map(ast.unparse, typed.decorator_list):
+        returns = returns.replace("Iterator", "ContextManager", 1)
+    return f"- **`{name}`**`({arguments}) -> {returns}`<br>\n  {summary}"
 
 
 def definition(module, name):
