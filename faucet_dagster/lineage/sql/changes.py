@@ -46,7 +46,9 @@ def inserted(node: exp.Insert, scope: Scope) -> list[Write]:
         write.rows += _partitions(target, node, write)
     if any(node.args.get(key) for key in ("conflict", "alternative", "ignore")):
         _on_conflict(node.args.get("conflict"), target, body, write, scope)
-        write.rows.append(result.order)  # Of the rows that share a key, their order picks the one that stays.
+        # Of the rows that share a key, their order picks the one that stays. A GROUP BY hands on no order.
+        if body and (body.args.get("order") or not body.args.get("group")):
+            write.rows.append(result.order)
     return [write]
 
 
