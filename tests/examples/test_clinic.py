@@ -19,6 +19,8 @@ from faucet_dagster.project.graph.tracing import import_lineage, known_jobs
 pytestmark = pytest.mark.slow
 CLINIC = Path(__file__).parents[2] / "examples" / "clinic"
 BIN = Path(sys.executable).parent
+# It must not run while billing is held, though stg_visits is built.
+TEST_OF_TWO_MODELS = "select insurer from {{ ref('billing') }} except select insurer from {{ ref('stg_visits') }}"
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +28,8 @@ def compiled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("example") / "clinic"
     shutil.copytree(CLINIC, folder, ignore=shutil.ignore_patterns("out", "data", "target", "logs", ".faucet"))
     (folder / "out").mkdir()
+    (folder / "dbt" / "tests").mkdir()
+    (folder / "dbt" / "tests" / "billed_insurers_had_visits.sql").write_text(TEST_OF_TWO_MODELS)
     subprocess.run([BIN / "dbt", "compile", "--quiet"], cwd=folder / "dbt", check=True)
     return folder
 
@@ -91,6 +95,7 @@ def test_negative_amounts_block_billing_while_demographics_runs_and_a_good_load_
 
     made = sorted(event.asset_key.path[-1] for event in result.get_asset_materialization_events())
     assert made == ["demographics", "stg_visits", "visits"]
+    assert "DBT_INDIRECT_SELECTION" not in os.environ
     assert not {("billing",), ("invoices",)} & set(workspace.duckdb(tables, "out/clinic.duckdb"))
     assert "it reaches the column billed (aggregation)" in example.why("billing")
     assert "the check amount_gte failed for 20 of 1,000 rows" in example.why("invoices")
@@ -109,9 +114,8 @@ def test_a_build_supplies_the_sql_that_a_parsed_manifest_lacks(example, workspac
     job = runpy.run_path(str(workspace.folder / "definitions.py"))["defs"].resolve_implicit_global_asset_job_def()
     example.export(negative=False)
     workspace.run("visits")
-    job.execute_in_process(
-        instance=example.instance, asset_selection=[dg.AssetKey("stg_visits"), dg.AssetKey("demographics")]
-    )
+    built = [dg.AssetKey(name) for name in ("stg_visits", "demographics", "billing")]
+    job.execute_in_process(instance=example.instance, asset_selection=built)
     assert example.selected(example.manifest()) == ["demographics", "stg_visits"]
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -22,6 +23,7 @@ MANIFEST = "dagster_dbt/manifest"
 _TRANSLATOR, _PROJECT, _UNIQUE_ID = (
     f"dagster_dbt/{name}" for name in ("dagster_dbt_translator", "project", "unique_id")
 )
+_INDIRECT_SELECTION = "DBT_INDIRECT_SELECTION"
 _EDITED = Gap(
     "its SQL was edited after the manifest was written",
     "Run dbt compile, and reload Dagster's definitions.",
@@ -72,6 +74,22 @@ def built_manifests(project: Deployed, op_name: str, run_id: str) -> list[Path]:
         return []
     target = project.folder / os.environ.get("DBT_TARGET_PATH", "target")
     return sorted(target.glob(f"{op_name}-{run_id[:7]}-*/manifest.json"), key=lambda path: path.stat().st_mtime_ns)
+
+
+@contextmanager
+def only_buildable_tests() -> Iterator[None]:
+    """By default dbt runs each test that names a selected model, also one that reads a held model too.
+
+    Such a test would fail on a table that is old or missing, and stop the models that are free.
+    """
+    if _INDIRECT_SELECTION in os.environ:
+        yield
+        return
+    os.environ[_INDIRECT_SELECTION] = "buildable"
+    try:
+        yield
+    finally:
+        os.environ.pop(_INDIRECT_SELECTION, None)
 
 
 def _deployed(nodes: Sequence[Any], folders: Sequence[Path]) -> Deployed:

@@ -1,18 +1,15 @@
 """Asks, as a guarded step starts, which of its assets must wait, and puts the answer on the record."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
-from dagster import (
-    AssetExecutionContext,
-    AssetKey,
-    AssetObservation,
-    Failure,
-)
+from dagster import AssetExecutionContext, AssetKey, AssetObservation, Failure
 
 from faucet_dagster.assets.errors import result_or_error
 from faucet_dagster.assets.graph import keys_of
+from faucet_dagster.assets.holding.dbt_projects import only_buildable_tests
 from faucet_dagster.assets.holding.lineage import refresh_lineage
 from faucet_dagster.assets.holding.manifests import import_built
 from faucet_dagster.assets.holding.marks import consumers, is_load
@@ -29,25 +26,25 @@ from faucet_dagster.project.loading.discovery import find_pipelines
 from faucet_dagster.project.pipeline import Pipeline
 
 
-@dataclass(frozen=True)
-class CaseGate:
-    folder: Path
+@contextmanager
+def case_gate(folder: Path, context: AssetExecutionContext) -> Iterator[Set[AssetKey]]:
+    """Gives the step's assets that an open case holds. After a good step, it imports the SQL that dbt compiled."""
+    held_keys = _hold(folder, context) if context.selected_asset_keys else set()
+    with only_buildable_tests() if held_keys else nullcontext():
+        yield held_keys
+    failure = result_or_error(lambda: import_built(Estate.around(folder), context))
+    if isinstance(failure, FaucetError):
+        context.log.warning(f"The SQL that dbt compiled was not imported: {failure.message}")
 
-    def enter(self, context: AssetExecutionContext) -> list[AssetKey]:
-        if not context.selected_asset_keys:
-            return []
-        holds = result_or_error(lambda: _decide(Estate.around(self.folder), context))
-        if isinstance(holds, FaucetError):
-            raise Failure(f"It does not run, as it cannot be told whether bad data reaches it: {holds.message}")
-        for key, hold in holds.items():
-            context.log.warning(f"{key.to_user_string()} is held. {hold}")
-            context.log_event(_observation(key, hold))
-        return [key for key in holds if key in context.selected_asset_keys]
 
-    def leave(self, context: AssetExecutionContext) -> None:
-        failed = result_or_error(lambda: import_built(Estate.around(self.folder), context))
-        if isinstance(failed, FaucetError):
-            context.log.warning(f"The SQL that dbt compiled was not imported: {failed.message}")
+def _hold(folder: Path, context: AssetExecutionContext) -> set[AssetKey]:
+    holds = result_or_error(lambda: _decide(Estate.around(folder), context))
+    if isinstance(holds, FaucetError):
+        raise Failure(f"It does not run, as it cannot be told whether bad data reaches it: {holds.message}")
+    for key, hold in holds.items():
+        context.log.warning(f"{key.to_user_string()} is held. {hold}")
+        context.log_event(_observation(key, hold))
+    return {key for key in holds if key in context.selected_asset_keys}
 
 
 def _decide(estate: Estate, context: AssetExecutionContext) -> dict[AssetKey, Hold]:

@@ -2,12 +2,13 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
 from dagster import AssetKey, AssetsDefinition, AssetSelection, AssetSpec, BetaWarning, OpDefinition
 
-from faucet_dagster.assets.holding.gate import CaseGate
+from faucet_dagster.assets.holding.gate import case_gate
 from faucet_dagster.assets.holding.marks import GUARDED, READS, is_load
 from faucet_dagster.assets.holding.wrapping import with_gate
 from faucet_dagster.core.errors import ConfigError, nearest
@@ -40,7 +41,7 @@ def guarded(
             own = {dep: names for dep, names in columns.items() if dep in deps}
             return spec.merge_attributes(metadata={GUARDED: spec.key in chosen, **({READS: own} if own else {})})
 
-        return with_gate(assets, CaseGate(folder), marked)
+        return with_gate(assets, partial(case_gate, folder), marked)
 
     return guard
 

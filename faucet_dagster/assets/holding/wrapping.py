@@ -1,9 +1,10 @@
 """Puts a gate inside an asset's own step. All that this takes of Dagster's private parts is in this file."""
 
 import inspect
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Set
+from contextlib import AbstractContextManager
 from functools import wraps
-from typing import Any, Protocol
+from typing import Any
 
 from dagster import (
     AssetExecutionContext,
@@ -27,12 +28,8 @@ from dagster._core.execution.plan.compute_generator import create_op_compute_wra
 __all__ = ["AssetGraph", "AssetNode", "Gate", "assets_in_run", "assets_known", "with_gate"]
 
 
-class Gate(Protocol):
-    def enter(self, context: AssetExecutionContext) -> Collection[AssetKey]:
-        """Those of the step's assets that must not materialize."""
-
-    def leave(self, context: AssetExecutionContext) -> None:
-        """Called once the asset's own code has ended well."""
+Gate = Callable[[AssetExecutionContext], AbstractContextManager[Set[AssetKey]]]
+"""Stands around the asset's own code, and gives those of the step's assets that must not materialize."""
 
 
 def with_gate(assets: AssetsDefinition, gate: Gate, edit: Callable[[AssetSpec], AssetSpec]) -> AssetsDefinition:
@@ -88,14 +85,19 @@ def _context_of(gated: Callable[..., Any]) -> AssetExecutionContext | None:
 
 
 def _events(op: OpDefinition, gate: Gate, context: AssetExecutionContext, inputs: dict[str, Any]) -> Iterator[Any]:
-    held = set(gate.enter(context))
-    if held and held >= context.selected_asset_keys:
-        return
+    with gate(context) as held:
+        if not held or context.selected_asset_keys - held:
+            yield from _events_without(held, op, context, inputs)
+
+
+def _events_without(
+    held: Set[AssetKey], op: OpDefinition, context: AssetExecutionContext, inputs: dict[str, Any]
+) -> Iterator[Any]:
     step = context.get_step_execution_context()
     seen = AssetExecutionContext(_Narrowed(context.op_execution_context, held)) if held else context
     events = create_op_compute_wrapper(op)(seen if _takes_asset_context(op) else seen.op_execution_context, inputs)
     for event in gen_from_async_gen(step, events) if inspect.isasyncgen(events) else events:
-        if (key := _key_of(event, context.assets_def)) in held:
+        if (key := _key_of(event, context.assets_def)) and key in held:
             cure = "Make only what is in context.selected_asset_keys, and pass the context on to dbt."
             raise Failure(f"{key.to_user_string()} is held, and its step made it. {cure}", allow_retries=False)
         yield event
@@ -106,7 +108,6 @@ def _events(op: OpDefinition, gate: Gate, context: AssetExecutionContext, inputs
             if not output.dagster_type.is_nothing:
                 raise Failure(f"{op.name} did not give its output '{output.name}'.", allow_retries=False)
             yield Output(None, output.name)
-    gate.leave(context)
 
 
 def _takes_asset_context(op: OpDefinition) -> bool:
@@ -124,11 +125,11 @@ def _key_of(event: Any, assets: AssetsDefinition) -> AssetKey | None:
 class _Narrowed(OpExecutionContext):
     """A step's context as if the held assets had not been selected. dagster-dbt makes dbt's selection from it."""
 
-    def __init__(self, whole: OpExecutionContext, held: Collection[AssetKey]) -> None:
+    def __init__(self, whole: OpExecutionContext, held: Set[AssetKey]) -> None:
         super().__init__(whole.get_step_execution_context())
         self._whole = whole
         checks = {key for key in whole.selected_asset_check_keys if key.asset_key not in held}
-        self._assets = whole.assets_def.subset_for(whole.selected_asset_keys - set(held), checks)
+        self._assets = whole.assets_def.subset_for(whole.selected_asset_keys - held, checks)
 
     @property
     def assets_def(self) -> AssetsDefinition:
