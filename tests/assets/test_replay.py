@@ -96,7 +96,7 @@ def test_a_replay_that_adds_nothing_records_nothing_on_the_target(workspace, dep
 
 
 def test_a_wrong_filter_fails_the_job_with_its_cure(deployment, allow):
-    assert failure(replay(deployment, since="yesterday")).startswith("since and until take an ISO time")
+    assert failure(replay(deployment, since="yesterday")).startswith("since takes an ISO time")
 
 
 def test_the_sensor_replays_once_for_each_change_of_an_inherited_rule(workspace, deployment, allow, tick):

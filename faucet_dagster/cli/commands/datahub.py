@@ -1,5 +1,6 @@
 """`faucet-dagster datahub`."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -47,7 +48,7 @@ def plan(as_json: JsonFlag = False) -> None:
     plans = [(each, state_of(estate, each)) for each in plan_datahub(estate)]
     if as_json:
         shown = [
-            {"id": each.id, "case": each.case_id, "state": state, "marks": _shown(each.marks), "absent": each.absent}
+            {"id": each.id, "case": each.case_id, "state": state, "marks": _as_json(each.marks), "absent": each.absent}
             for each, state in plans
         ]
         print_json({"plans": shown})
@@ -82,7 +83,7 @@ def apply(plan_id: PlanId, as_json: JsonFlag = False) -> None:
     from faucet_dagster.impact.datahub.writing import apply_plan
     from faucet_dagster.project.estate import Estate
 
-    _print_written(apply_plan(Estate.around(), plan_id), as_json)
+    _print_written(apply_plan(Estate.around(), plan_id), as_json=as_json)
 
 
 @app.command(epilog=examples("datahub undo"))
@@ -91,7 +92,7 @@ def undo(as_json: JsonFlag = False) -> None:
     from faucet_dagster.impact.datahub.writing import undo_closed
     from faucet_dagster.project.estate import Estate
 
-    _print_written(undo_closed(Estate.around()), as_json)
+    _print_written(undo_closed(Estate.around()), as_json=as_json)
 
 
 def _decide(plan_id: str, reason: str, by: str | None, until: str | None, *, approve: bool) -> None:
@@ -104,16 +105,16 @@ def _decide(plan_id: str, reason: str, by: str | None, until: str | None, *, app
     print(printable(f"The plan {plan_id} is {'approved' if approve else 'rejected'} by {entry.decided_by}."))
 
 
-def _shown(marks: "tuple[Mark, ...] | list[Mark]") -> list[dict[str, Any]]:
+def _as_json(marks: Sequence["Mark"]) -> list[dict[str, Any]]:
     return [
         {"asset": mark.asset} | ({"note": mark.text, "link": mark.link} if mark.link else {"tag": mark.text})
         for mark in marks
     ]
 
 
-def _print_written(written: "Written", as_json: bool) -> None:
+def _print_written(written: "Written", *, as_json: bool) -> None:
     if as_json:
-        print_json({outcome: _shown(marks) for outcome, marks in vars(written).items()})
+        print_json({outcome: _as_json(marks) for outcome, marks in vars(written).items()})
     else:
         print(
             f"Added: {len(written.added):,}. Removed: {len(written.removed):,}. Unchanged: {len(written.unchanged):,}."

@@ -20,35 +20,35 @@ _Dataset = Annotated[str, typer.Argument(metavar="DATASET", help="As lineage nam
 @app.command(epilog=examples('deprecate propose mart.old --reason "unread since May"'))
 def propose(dataset: _Dataset, reason: Reason, by: By = None, as_json: JsonFlag = False) -> None:
     """Ask the owner to retire a dataset."""
-    _show(_steps(dataset, by).propose(reason), as_json)
+    _show(_deprecation_of(dataset, by).propose(reason), as_json=as_json)
 
 
 @app.command(epilog=examples("deprecate approve mart.old --reason agreed"))
 def approve(dataset: _Dataset, reason: Reason, by: By = None, as_json: JsonFlag = False) -> None:
     """Agree, as its owner. That starts the waiting time."""
-    _show(_steps(dataset, by).approve(reason), as_json)
+    _show(_deprecation_of(dataset, by).approve(reason), as_json=as_json)
 
 
 @app.command(epilog=examples("deprecate finish mart.old"))
 def finish(dataset: _Dataset, by: By = None, as_json: JsonFlag = False) -> None:
     """Record it as deprecated, if the time has passed with no read and it is under no hold."""
-    _show(_steps(dataset, by).finish(), as_json)
+    _show(_deprecation_of(dataset, by).finish(), as_json=as_json)
 
 
 @app.command(epilog=examples('deprecate cancel mart.old --reason "still needed"'))
 def cancel(dataset: _Dataset, reason: Reason, by: By = None, as_json: JsonFlag = False) -> None:
     """Keep it after all."""
-    _show(_steps(dataset, by).cancel(reason), as_json)
+    _show(_deprecation_of(dataset, by).cancel(reason), as_json=as_json)
 
 
-def _steps(dataset: str, by: str | None) -> "Deprecating":
+def _deprecation_of(dataset: str, by: str | None) -> "Deprecating":
     from faucet_dagster.costs.deprecation import Deprecating
     from faucet_dagster.project.estate import Estate
 
     return Deprecating(Estate.around(), dataset, by=by)
 
 
-def _show(state: "Deprecation | None", as_json: bool) -> None:
+def _show(state: "Deprecation | None", *, as_json: bool) -> None:
     if as_json:
         print_json(vars(state) if state else {"stage": None})
     elif state is None:

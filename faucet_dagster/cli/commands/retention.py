@@ -38,11 +38,11 @@ def apply(
     _finish(apply_retention(Estate.around(), plan_id, purge=purge, by=by), "", as_json=as_json)
 
 
-def _finish(report: "RetentionReport", then: str, *, as_json: bool) -> None:
+def _finish(report: "RetentionReport", next_step: str, *, as_json: bool) -> None:
     from faucet_dagster.cli.output.erasure import print_retention
 
     if as_json:
         print_json(vars(report))
     else:
-        print_retention(report, then)
+        print_retention(report, next_step)
     raise typer.Exit(0 if report.succeeded else EXIT_STOPPED)

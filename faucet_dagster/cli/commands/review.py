@@ -68,7 +68,7 @@ def approve(
     from faucet_dagster.impact.review import review_hold
 
     entry = review_hold(_estate(), name, approve=True, reason=reason, by=by, until=until, despite_block=despite_block)
-    _print_decision(entry, as_json)
+    _print_decision(entry, as_json=as_json)
 
 
 @app.command(epilog=examples('review reject billing --reason "not mended"'))
@@ -82,7 +82,7 @@ def reject(
     """Keep an asset held, or take an approval back."""
     from faucet_dagster.impact.review import review_hold
 
-    _print_decision(review_hold(_estate(), name, approve=False, reason=reason, by=by, until=until), as_json)
+    _print_decision(review_hold(_estate(), name, approve=False, reason=reason, by=by, until=until), as_json=as_json)
 
 
 @app.command(epilog=examples("review recheck CASE"))
@@ -90,7 +90,7 @@ def recheck(case: CaseId, as_json: JsonFlag = False) -> None:
     """Judge the whole table by a case's check, and close the case if it passes. Exit 1 if it stays open."""
     from faucet_dagster.impact.review import recheck_case
 
-    _print_outcome(recheck_case(_estate(), case), as_json)
+    _print_outcome(recheck_case(_estate(), case), as_json=as_json)
 
 
 @app.command(epilog=examples('review close CASE --reason "the rows are mended"'))
@@ -98,7 +98,7 @@ def close(case: CaseId, reason: Reason, by: By = None, as_json: JsonFlag = False
     """Close a case on an approver's word."""
     from faucet_dagster.impact.review import close_case
 
-    _print_outcome(close_case(_estate(), case, reason=reason, by=by), as_json)
+    _print_outcome(close_case(_estate(), case, reason=reason, by=by), as_json=as_json)
 
 
 def _estate() -> "Estate":
@@ -109,19 +109,19 @@ def _estate() -> "Estate":
 
 def _print(agenda: "Agenda", *, as_json: bool, in_full: bool = False, if_empty: str = "") -> None:
     if as_json:
-        print_json({"cases": agenda.cases, "reviews": list(map(_plain, agenda.concerns)), "holds": agenda.holds})
+        print_json({"cases": agenda.cases, "reviews": list(map(_as_json, agenda.concerns)), "holds": agenda.holds})
     else:
-        print(printable("\n".join(_lines(agenda, in_full)) or if_empty))
+        print(printable("\n".join(_lines(agenda, in_full=in_full)) or if_empty))
 
 
-def _plain(concern: "Concern") -> dict[str, Any]:
+def _as_json(concern: "Concern") -> dict[str, Any]:
     named = {"id": concern.id, "asset": concern.asset, "case": concern.case.id, "state": concern.state}
     return named | vars(concern.decision) | {"evidence": concern.evidence, "review": concern.review}
 
 
-def _lines(agenda: "Agenda", in_full: bool) -> Iterator[str]:
+def _lines(agenda: "Agenda", *, in_full: bool) -> Iterator[str]:
     for case in agenda.cases:
-        yield from _case_lines(case, in_full)
+        yield from _case_lines(case, in_full=in_full)
         for each in (each for each in agenda.concerns if each.case.id == case.id):
             yield f"  {each.id}  {each.decision.decision:<10}  {each.state:<8}  {each.asset}"
             if in_full:
@@ -134,7 +134,7 @@ def _lines(agenda: "Agenda", in_full: bool) -> Iterator[str]:
         yield f"{hold.asset}: {hold.reason}" if in_full else f"{state}: {hold.asset}"
 
 
-def _case_lines(case: "Case", in_full: bool) -> Iterator[str]:
+def _case_lines(case: "Case", *, in_full: bool) -> Iterator[str]:
     yield f"Case {case.id}, opened {_time(case.opened_at)}: {', '.join(case.fields)}"
     yield f"  Cause: {case.cause}."
     if case.closed_at:
@@ -145,14 +145,14 @@ def _case_lines(case: "Case", in_full: bool) -> Iterator[str]:
         yield "  Downstream: " + ", ".join(dict.fromkeys(f"{each.consumer} {each.decision}" for each in case.decisions))
 
 
-def _print_decision(entry: "AuditEntry", as_json: bool) -> None:
+def _print_decision(entry: "AuditEntry", *, as_json: bool) -> None:
     if as_json:
         print_json({"decision": entry})
     else:
         print(printable(f"{entry.subject}: {_decided(entry)}"))
 
 
-def _print_outcome(event: "CaseEvent", as_json: bool) -> None:
+def _print_outcome(event: "CaseEvent", *, as_json: bool) -> None:
     is_closed = event.action == "cleared"
     if as_json:
         print_json({"case": event.case_id, "closed": is_closed, "reason": event.reason})

@@ -14,7 +14,7 @@ def print_columns(header: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 
 def laid_out(lines: Sequence[Sequence[str]], to_the_right: Sequence[bool], *, ruled: bool = False) -> list[str]:
-    """The first line is the header, which is underlined if it is `ruled`."""
+    """The lines of a table. The first is the header, which is underlined if `ruled`."""
     head, *body = padded(lines, to_the_right)
     rule = ["-" * _width(cell) for cell in head]
     return ["  ".join(line).rstrip() for line in (head, *[rule] * ruled, *body)]

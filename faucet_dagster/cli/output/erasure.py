@@ -40,8 +40,8 @@ def print_requests(requests: Sequence["RequestStatus"]) -> None:
         print("There is no request.")
 
 
-def print_retention(report: "RetentionReport", then: str) -> None:
+def print_retention(report: "RetentionReport", next_step: str) -> None:
     rows = ((it.dataset, it.status, it.rows, f"{it.cutoff:%Y-%m-%d %H:%M}", it.detail) for it in report.datasets)
     print_columns(("dataset", "status", "rows", "from before (UTC)", ""), rows)
-    if then or not report.datasets:
-        print(then or "No dataset has a retention with delete_after.")
+    if next_step or not report.datasets:
+        print(next_step or "No dataset has a retention with delete_after.")
