@@ -44,6 +44,9 @@ from faucet_dagster.core.paths import expanded
 if TYPE_CHECKING:
     from faucet_dagster.connectors.writing.store_sink import Layout
 
+# A run that is interrupted, or fails, waits for what its writing thread has begun.
+MOST_COPIED_BEHIND = 32 << 20
+
 
 class FileSinkConfig(SinkConfig):
     path: Annotated[Name, AfterValidator(one_file)]
@@ -125,8 +128,7 @@ class FileSink:
             with writing(self.path):
                 files.base.write_text(_version(files.target))
         if load.mode is WriteMode.APPEND:
-            draft = self._append_draft(files, load.schema)
-            return staged(files, _appending(files, load.schema, draft), draft.make_ready)
+            return self._stage_append(files, load.schema)
         return staged(files, self._drafting(files, load.schema), lambda: rename_durably(files.draft, files.ready))
 
     def publish(self, load_id: str, fence: Fence | None = None) -> None:
@@ -139,7 +141,7 @@ class FileSink:
                 return
             if not _is_built_on_target(files):
                 if files.spool.exists():
-                    self._rebuild_append(files)
+                    self._build_from_spool(files)
                 elif files.base.exists():
                     raise overtaken()
             if fence:
@@ -180,10 +182,18 @@ class FileSink:
         with files.create(files.draft) as file, self.file_format.writer(file, schema, self.path, old) as write:
             yield syncing_on_the_way(write, file)
 
+    def _stage_append(self, files: Sidecars, schema: pa.Schema) -> AbstractContextManager[Staging]:
+        with writing(self.path):
+            is_large = _size(files.target) > MOST_COPIED_BEHIND
+        if is_large:
+            return staged(files, spooling(files, schema), partial(self._build_from_spool, files))
+        draft = self._append_draft(files, schema)
+        return staged(files, _appending(files, schema, draft), draft.make_ready)
+
     def _append_draft(self, files: Sidecars, schema: pa.Schema) -> _AppendDraft:
         return _AppendDraft(files, partial(self._drafting, files, schema))
 
-    def _rebuild_append(self, files: Sidecars) -> None:
+    def _build_from_spool(self, files: Sidecars) -> None:
         spool = Spool(files.spool)
         draft = self._append_draft(files, spool.schema)
         with draft.opened:
@@ -206,8 +216,7 @@ class _AppendDraft:
         if self._write is None:
             target = self._files.target
             self._base = _version(target)
-            old = target if target.exists() and target.stat().st_size else None
-            self._write = self.opened.enter_context(self._drafting(old))
+            self._write = self.opened.enter_context(self._drafting(target if _size(target) else None))
         self._write(rows)
 
     def make_ready(self) -> None:
@@ -236,6 +245,10 @@ def _changes_nothing(files: Sidecars) -> bool:
 def _is_built_on_target(files: Sidecars) -> bool:
     """False if another writer came between. A `base` that a crash lost or tore only costs a rebuild."""
     return files.base.exists() and files.base.read_text() == _version(files.target)
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
 
 
 def _version(path: Path) -> str:

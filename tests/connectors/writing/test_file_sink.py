@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from faucet_dagster.connectors.protocol import Load, WriteMode
 from faucet_dagster.connectors.registry import config_class
-from faucet_dagster.connectors.writing import spool
+from faucet_dagster.connectors.writing import file_sink, spool
 from faucet_dagster.core import overlap
 from faucet_dagster.core.errors import RunError
 from tests.connectors.targets import FILE_SYSTEMS, Target
@@ -109,6 +109,20 @@ def test_a_small_append_that_is_given_up_does_not_copy_the_file(target):
     with target.sink().stage(Load("stopped", rows.schema, WriteMode.APPEND)) as staging:
         staging.write(rows)
     assert target.leftovers() == [f".{target.path.name}.stopped.spool"]
+
+
+def test_a_large_file_is_copied_only_by_prepare_which_an_interrupt_can_end(target, monkeypatch):
+    monkeypatch.setattr(file_sink, "MOST_COPIED_BEHIND", 1)
+    monkeypatch.setattr(spool, "BATCH_BYTES", 1)
+    monkeypatch.setattr(overlap.pa, "cpu_count", lambda: 1)
+    target.load("replace", {"v": ["old"]})
+    rows = pa.record_batch({"v": ["new"]})
+    with target.sink().stage(Load("one", rows.schema, WriteMode.APPEND)) as staging:
+        staging.write(rows)
+        assert target.leftovers() == [f".{target.path.name}.one.spool"]
+        staging.prepare()
+    target.sink().publish("one")
+    assert target.column("v") == ["old", "new"]
 
 
 def test_a_file_of_no_bytes_is_appended_to(target):
