@@ -11,8 +11,8 @@ from typing import BinaryIO
 
 import msgspec
 
-from faucet_dagster.connectors.storage.local import sync
 from faucet_dagster.core.errors import os_failure
+from faucet_dagster.core.filesystem import rename_durably, try_lock
 from faucet_dagster.ledger.entry import Entry
 from faucet_dagster.ledger.row import Row
 
@@ -44,9 +44,7 @@ class Spool:
                 fcntl.flock(file, fcntl.LOCK_EX)
                 file.write(msgspec.json.encode(entry))
                 file.flush()
-                os.fsync(file.fileno())
-                draft.replace(path)
-                sync(self.folder)
+                rename_durably(draft, path)
             except BaseException:
                 draft.unlink(missing_ok=True)
                 file.close()
@@ -115,7 +113,7 @@ class Spool:
             lock = (self.folder / ".lock").open("ab")
         with lock:
             deadline = time.monotonic() + wait_secs
-            while not (has_turn := _lock(lock, fcntl.LOCK_EX)) and time.monotonic() < deadline:
+            while not (has_turn := try_lock(lock)) and time.monotonic() < deadline:
                 time.sleep(0.05)
             yield has_turn
 
@@ -157,12 +155,4 @@ class Pledge:
 
 def _is_held(file: BinaryIO, path: Path) -> bool:
     """Whether a living process has the pledge. It unlocks one file only once another has taken its place."""
-    return not _lock(file, fcntl.LOCK_SH) or not os.path.samestat(os.fstat(file.fileno()), path.stat())
-
-
-def _lock(file: BinaryIO, kind: int) -> bool:
-    try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+    return not try_lock(file, is_shared=True) or not os.path.samestat(os.fstat(file.fileno()), path.stat())

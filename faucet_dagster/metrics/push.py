@@ -15,8 +15,8 @@ from prometheus_client import delete_from_gateway, metrics_core, push_to_gateway
 from prometheus_client.exposition import basic_auth_handler
 from prometheus_client.registry import Collector
 
-from faucet_dagster.connectors.writing.disk import locked
 from faucet_dagster.core.errors import RunError
+from faucet_dagster.core.filesystem import locked
 from faucet_dagster.metrics.catalog import Metric, Sample, Subject
 from faucet_dagster.metrics.collector import families
 from faucet_dagster.metrics.config import PushgatewayConfig

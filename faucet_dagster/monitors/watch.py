@@ -10,10 +10,10 @@ from functools import cached_property
 import msgspec
 import pyarrow as pa
 
-from faucet_dagster.connectors.writing.disk import locked
 from faucet_dagster.core.attribution import tagged
 from faucet_dagster.core.config import as_list
 from faucet_dagster.core.errors import ConfigError, FaucetError, RunError, as_faucet_error, nearest, suggestion
+from faucet_dagster.core.filesystem import locked
 from faucet_dagster.core.identity import full_name
 from faucet_dagster.core.names import fold
 from faucet_dagster.guardrails.masking.presence import refuse_personal_names

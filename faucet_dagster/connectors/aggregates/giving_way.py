@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from faucet_dagster.connectors.tables.reader import refuse_missing_file
-from faucet_dagster.connectors.writing.disk import is_locked, locked
 from faucet_dagster.core.errors import RunError
+from faucet_dagster.core.filesystem import is_locked, locked
 
 _TRIES = 20
 _WATCH_SECS = 0.05

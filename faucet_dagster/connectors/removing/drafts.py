@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from faucet_dagster.connectors.reading.stored import StoredFile
 from faucet_dagster.connectors.storage.path import StorePath
-from faucet_dagster.connectors.writing.disk import Sidecars, locked, rename_durably, writing
+from faucet_dagster.connectors.writing.disk import Sidecars, writing
 from faucet_dagster.connectors.writing.paths import shortened
 from faucet_dagster.core.errors import RunError
+from faucet_dagster.core.filesystem import locked, rename_durably
 
 
 class Draft(ABC):

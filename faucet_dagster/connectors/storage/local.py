@@ -6,11 +6,12 @@ import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePath
+from pathlib import Path
 from stat import S_ISDIR
 
 from faucet_dagster.connectors.storage.store import Entry, Key, Store, Version
 from faucet_dagster.core.deferred import pa
+from faucet_dagster.core.filesystem import make_folder_durably, sync
 from faucet_dagster.core.lineage import Dataset
 
 
@@ -79,25 +80,3 @@ class LocalStore(Store):
 
 def _version(status: os.stat_result) -> Version:
     return Version(status.st_size, f"{status.st_ino} {status.st_mtime_ns}")
-
-
-def make_folder_durably(path: Path) -> None:
-    missing = [folder for folder in (path, *path.parents) if not folder.exists()]
-    path.mkdir(parents=True, exist_ok=True)
-    sync(*(folder.parent for folder in missing))
-
-
-def sync(*paths: PurePath) -> None:
-    """Waits until each file, or each folder's list of names, is on the disk."""
-    for path in paths:
-        with descriptor_of(path) as descriptor:
-            os.fsync(descriptor)
-
-
-@contextmanager
-def descriptor_of(path: PurePath) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)

@@ -14,12 +14,13 @@ from faucet_dagster.connectors.tables.loads import labelled, load_in
 from faucet_dagster.connectors.tables.names import NamedTable
 from faucet_dagster.connectors.tables.refusals import Refused, by_message, changed_since, without
 from faucet_dagster.connectors.tables.session import Session
-from faucet_dagster.connectors.writing.disk import Sidecars, locked, rename_durably, writing
+from faucet_dagster.connectors.writing.disk import Sidecars, writing
 from faucet_dagster.connectors.writing.groups import WriteRows
 from faucet_dagster.connectors.writing.spool import Spool, spooling
 from faucet_dagster.connectors.writing.staging import no_columns, staged
 from faucet_dagster.core.deferred import pa
 from faucet_dagster.core.errors import RunError
+from faucet_dagster.core.filesystem import locked, rename_durably
 from faucet_dagster.core.lineage import Dataset
 
 Answer = TypeVar("Answer")

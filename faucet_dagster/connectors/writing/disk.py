@@ -1,8 +1,7 @@
-"""The files that a load keeps beside its target, and how they are made to outlast a crash."""
+"""The files that a load keeps beside its target on a local disk."""
 
 from __future__ import annotations
 
-import fcntl
 import os
 import shutil
 import stat
@@ -11,10 +10,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from faucet_dagster.connectors.storage.local import descriptor_of, make_folder_durably, sync
 from faucet_dagster.connectors.writing.groups import WriteRows
 from faucet_dagster.core.deferred import pa
 from faucet_dagster.core.errors import RunError, os_failure
+from faucet_dagster.core.filesystem import make_folder_durably
 
 # Of the 255 bytes that a name may have, this leaves room for the load's id even at four bytes a character.
 _NAME_CHARACTERS = 32
@@ -111,26 +110,3 @@ def writing(target: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise os_failure(f"write {target}", error) from None
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Waits for a folder's lock. It holds against threads and processes, and dies with its holder."""
-    with descriptor_of(folder) as descriptor:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-
-
-def is_locked(folder: Path) -> bool:
-    with descriptor_of(folder) as descriptor:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
-
-
-def rename_durably(path: Path, new_path: Path) -> None:
-    sync(path)
-    path.replace(new_path)
-    sync(new_path.parent)

@@ -25,11 +25,10 @@ from faucet_dagster.connectors.protocol import (
     WriteMode,
     overtaken,
 )
-from faucet_dagster.connectors.storage.local import sync
 from faucet_dagster.connectors.storage.options import StorageOptions, check_options
 from faucet_dagster.connectors.storage.places import store_path
 from faucet_dagster.connectors.storage.url import is_url
-from faucet_dagster.connectors.writing.disk import Sidecars, locked, rename_durably, syncing_on_the_way, writing
+from faucet_dagster.connectors.writing.disk import Sidecars, syncing_on_the_way, writing
 from faucet_dagster.connectors.writing.formats import FileFormat
 from faucet_dagster.connectors.writing.groups import WriteRows
 from faucet_dagster.connectors.writing.notes import FileNotes
@@ -38,13 +37,14 @@ from faucet_dagster.connectors.writing.spool import Spool, spooling
 from faucet_dagster.connectors.writing.staging import staged
 from faucet_dagster.core.config import Name, refusal
 from faucet_dagster.core.deferred import pa
+from faucet_dagster.core.filesystem import locked, rename_durably, sync
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.core.paths import expanded
 
 if TYPE_CHECKING:
     from faucet_dagster.connectors.writing.store_sink import Layout
 
-# A run that is interrupted, or fails, waits for what its writing thread has begun.
+# A run that stops must wait for its writing thread, so a larger target is copied by `prepare`.
 MOST_COPIED_BEHIND = 32 << 20
 
 

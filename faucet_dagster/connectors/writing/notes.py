@@ -8,9 +8,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from faucet_dagster.connectors.protocol import Note
-from faucet_dagster.connectors.writing.disk import Sidecars, rename_durably
+from faucet_dagster.connectors.writing.disk import Sidecars
 from faucet_dagster.connectors.writing.paths import shortened
 from faucet_dagster.core.errors import RunError, written_later
+from faucet_dagster.core.filesystem import rename_durably
 
 _VERSION = 1
 _NAME_BYTES = 255 - len("..faucet")

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from faucet_dagster.connectors.storage.local import sync
 from faucet_dagster.connectors.writing.disk import Sidecars
 from faucet_dagster.connectors.writing.groups import WriteRows, grouped
 from faucet_dagster.core.deferred import pa
+from faucet_dagster.core.filesystem import sync
 
 BATCH_BYTES = 4 << 20
 

@@ -18,7 +18,7 @@ from pathlib import Path
 from faucet_dagster.connectors.storage.local import LocalStore
 from faucet_dagster.connectors.storage.path import StorePath
 from faucet_dagster.connectors.storage.store import Entry, StoreError
-from faucet_dagster.connectors.writing.disk import locked
+from faucet_dagster.core.filesystem import locked
 
 SILENCE_SECS = 10.0
 _BEAT_SECS = 2.0

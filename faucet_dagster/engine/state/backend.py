@@ -1,13 +1,13 @@
 """Where states, journals and locks are kept, and the home folder as such a place."""
 
-import fcntl
-import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 from urllib.parse import quote, unquote
+
+from faucet_dagster.core.filesystem import try_lock, write_durably
 
 _PARTITION = "partition="
 
@@ -54,16 +54,9 @@ class HomeFolder:
 
     @contextmanager
     def lock(self, owner: Owner, name: str, *, is_shared: bool) -> Iterator[Callable[[], bool]]:
-        def acquire() -> bool:
-            try:
-                fcntl.flock(file, (fcntl.LOCK_SH if is_shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return False
-            return True
-
         self.folder(owner).mkdir(parents=True, exist_ok=True)
         with (self.folder(owner) / name).open("a+") as file:
-            yield acquire
+            yield lambda: try_lock(file, is_shared=is_shared)
 
     def read(self, owner: Owner, kind: str) -> bytes | None:
         try:
@@ -76,18 +69,7 @@ class HomeFolder:
         return {unquote(path.parent.name.removeprefix(_PARTITION)): path.read_bytes() for path in paths}
 
     def write(self, owner: Owner, kind: str, text: str) -> None:
-        path = Path(self.place(owner, kind))
-        draft = path.with_suffix(".draft")
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        write_durably(Path(self.place(owner, kind)), text.encode())
 
     def remove(self, owner: Owner, kind: str) -> None:
         Path(self.place(owner, kind)).unlink()

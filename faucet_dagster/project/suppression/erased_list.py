@@ -6,8 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from faucet_dagster.connectors.writing.disk import locked, rename_durably, writing
+from faucet_dagster.connectors.writing.disk import writing
 from faucet_dagster.core.errors import ConfigError, FaucetError, RunError, written_later
+from faucet_dagster.core.filesystem import locked, write_durably
 from faucet_dagster.core.paths import expanded
 from faucet_dagster.core.patience import answer_within
 from faucet_dagster.ledger.tables.erasure import Suppression
@@ -85,9 +86,7 @@ def update_list(estate: Estate, rows: Sequence[Suppression] | None = None) -> Su
         with locked(path.parent):
             old = stored_list(estate)
             if (new := _merged(old or SuppressionList(), rows)) != old:
-                draft = path.with_suffix(".draft")
-                draft.write_bytes(msgspec.json.encode(new))
-                rename_durably(draft, path)
+                write_durably(path, msgspec.json.encode(new))
     return new
 
 

@@ -15,10 +15,11 @@ from faucet_dagster.connectors.protocol import Fence, Load, Note, Sink, Source, 
 from faucet_dagster.connectors.systems.dlt.books import Books
 from faucet_dagster.connectors.systems.dlt.config import DltOptions
 from faucet_dagster.connectors.user_code import stop_dlt_telemetry
-from faucet_dagster.connectors.writing.disk import locked, rename_durably, writing
+from faucet_dagster.connectors.writing.disk import writing
 from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.deferred import pa
 from faucet_dagster.core.errors import RunError, missing_extra
+from faucet_dagster.core.filesystem import locked, write_durably
 from faucet_dagster.core.home import find_home
 from faucet_dagster.core.lineage import Dataset
 
@@ -84,8 +85,7 @@ class DltSink:
             destination.load(commit)
             if not destination.keeps_state:
                 with writing(self._work):
-                    (self._work / "books.new").write_text(commit.books.text)
-                    rename_durably(self._work / "books.new", self._work / "books.json")
+                    write_durably(self._work / "books.json", commit.books.text.encode())
 
     def is_published(self, load_id: str) -> bool:
         with self._session("read") as destination:

@@ -8,11 +8,11 @@ from typing import Annotated, TypeAlias
 
 from pydantic import AfterValidator
 
-from faucet_dagster.connectors.writing.disk import locked
 from faucet_dagster.connectors.writing.paths import FilePath
 from faucet_dagster.core.config import refusal
 from faucet_dagster.core.deferred import duckdb
 from faucet_dagster.core.errors import RunError
+from faucet_dagster.core.filesystem import locked
 
 Connection: TypeAlias = "duckdb.DuckDBPyConnection"
 

@@ -9,8 +9,9 @@ from faucet_dagster.connectors.systems.duckdb.database import changing, reading,
 from faucet_dagster.connectors.systems.duckdb.names import catalog_name
 from faucet_dagster.connectors.systems.duckdb.source import DuckDBSource
 from faucet_dagster.connectors.tables.names import literal
-from faucet_dagster.connectors.writing.disk import Sidecars, rename_durably, writing
+from faucet_dagster.connectors.writing.disk import Sidecars, writing
 from faucet_dagster.core.errors import RunError
+from faucet_dagster.core.filesystem import rename_durably
 from faucet_dagster.core.names import quoted
 
 _DIALECT = Dialect(

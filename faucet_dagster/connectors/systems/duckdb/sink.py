@@ -16,9 +16,10 @@ from faucet_dagster.connectors.tables.embedded_sink import Answer, EmbeddedSink
 from faucet_dagster.connectors.tables.names import TargetName
 from faucet_dagster.connectors.tables.refusals import Refused
 from faucet_dagster.connectors.tables.session import Session
-from faucet_dagster.connectors.writing.disk import Sidecars, locked, rename_durably
+from faucet_dagster.connectors.writing.disk import Sidecars
 from faucet_dagster.connectors.writing.spool import Spool
 from faucet_dagster.core.deferred import duckdb, pa
+from faucet_dagster.core.filesystem import locked, rename_durably
 from faucet_dagster.core.paths import expanded
 
 if TYPE_CHECKING:

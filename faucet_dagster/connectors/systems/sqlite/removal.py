@@ -11,7 +11,7 @@ from faucet_dagster.connectors.retrying import retrying
 from faucet_dagster.connectors.systems.sqlite import catalog
 from faucet_dagster.connectors.systems.sqlite.database import connected, runner, withholding
 from faucet_dagster.connectors.systems.sqlite.source import SQLiteSource
-from faucet_dagster.connectors.writing.disk import locked
+from faucet_dagster.core.filesystem import locked
 from faucet_dagster.core.names import quoted
 
 _DIALECT = Dialect(

@@ -18,8 +18,9 @@ from faucet_dagster.connectors.tables.embedded_sink import Answer, EmbeddedSink
 from faucet_dagster.connectors.tables.names import TargetName
 from faucet_dagster.connectors.tables.refusals import Refused
 from faucet_dagster.connectors.tables.session import Session
-from faucet_dagster.connectors.writing.disk import Sidecars, locked
+from faucet_dagster.connectors.writing.disk import Sidecars
 from faucet_dagster.connectors.writing.spool import Spool
+from faucet_dagster.core.filesystem import locked
 from faucet_dagster.core.paths import expanded
 
 if TYPE_CHECKING:
