@@ -7,11 +7,11 @@ Each has one thread, and hands over in order, so no result depends on them. The 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from typing import Any
+from typing import Any, TypeVar
 
 from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.deferred import pa
@@ -23,6 +23,8 @@ _MOST_WAITING = 16
 _LEAST_SHARE = 8192
 
 ReadAhead = Callable[[Iterator[Batch]], Iterator[Batch]]
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 @contextmanager
@@ -49,6 +51,21 @@ def reading_ahead() -> Iterator[ReadAhead]:
                     unwanted.cancel()
 
         yield ahead if pa.cpu_count() > 1 else iter
+
+
+def map_ahead(convert: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+    """`map`, one item ahead. `items` stays on the caller's thread, where a signal can end a wait for a server."""
+    if pa.cpu_count() == 1:
+        yield from map(convert, items)
+        return
+    with _worker("faucet-convert") as submit:
+        pending: deque[Future[_Result]] = deque()
+        for item in items:
+            pending.append(submit(convert, item))
+            if len(pending) > 1:
+                yield pending.popleft().result()
+        if pending:
+            yield pending.pop().result()
 
 
 @contextmanager

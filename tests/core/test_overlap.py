@@ -7,7 +7,7 @@ import pytest
 
 from faucet_dagster.core import overlap
 from faucet_dagster.core.batch import Batch
-from faucet_dagster.core.overlap import in_shares, reading_ahead, writing_behind
+from faucet_dagster.core.overlap import in_shares, map_ahead, reading_ahead, writing_behind
 
 
 @pytest.fixture(autouse=True)
@@ -85,6 +85,22 @@ def test_an_error_in_reading_comes_after_the_batches_before_it():
     with pytest.raises(OSError, match="cut off"), reading_ahead() as ahead:
         taken.extend(ahead(breaking()))
     assert len(taken) == 3
+
+
+@pytest.mark.parametrize(("count", "converts_here"), [(1, True), (2, False)])
+def test_items_are_taken_here_and_converted_beside_if_there_is_a_core(cores, count, converts_here):
+    cores(count)
+    here = threading.get_ident()
+    items = ((n, threading.get_ident() == here) for n in range(3))
+    results = map_ahead(lambda item: (*item, threading.get_ident() == here), items)
+    assert list(results) == [(n, True, converts_here) for n in range(3)]
+
+
+def test_an_error_in_converting_comes_in_its_place():
+    results = map_ahead(lambda n: 6 // n, [2, 0, 3])
+    assert next(results) == 3
+    with pytest.raises(ZeroDivisionError):
+        next(results)
 
 
 def test_rows_that_are_written_behind_all_land_in_order():

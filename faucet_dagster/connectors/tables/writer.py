@@ -13,12 +13,12 @@ from faucet_dagster.connectors.protocol import Load, WriteMode
 from faucet_dagster.connectors.tables.columns import Column, Existing
 from faucet_dagster.connectors.tables.exact import anywhere, as_deep_as, exactly, lost
 from faucet_dagster.connectors.tables.plan import Plan, Planner, plan
-from faucet_dagster.connectors.tables.prefetch import map_ahead
 from faucet_dagster.connectors.tables.refusals import Refused, is_a_view, null_in, unfit_for
 from faucet_dagster.connectors.tables.session import Session
 from faucet_dagster.connectors.tables.tombstones import tombstone_flags
 from faucet_dagster.connectors.writing.spool import Spool
 from faucet_dagster.core.bits import Flags
+from faucet_dagster.core.overlap import map_ahead
 from faucet_dagster.core.types import JSON, kind
 from faucet_dagster.core.values.arrays import flags, unwrapped
 from faucet_dagster.core.values.spell import FRACTION_DIGITS, to_json

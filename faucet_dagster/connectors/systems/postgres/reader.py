@@ -9,7 +9,6 @@ from faucet_dagster.connectors.systems.postgres import catalog, wire
 from faucet_dagster.connectors.systems.postgres.connection import Connection
 from faucet_dagster.connectors.systems.postgres.types import Type
 from faucet_dagster.connectors.tables.names import literal
-from faucet_dagster.connectors.tables.prefetch import map_ahead
 from faucet_dagster.connectors.tables.reader import (
     BATCH_BYTES,
     TableReader,
@@ -20,6 +19,7 @@ from faucet_dagster.connectors.tables.reader import (
 )
 from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.errors import RunError
+from faucet_dagster.core.overlap import map_ahead
 from faucet_dagster.core.types import JSON, kind
 
 SETTINGS = (
