@@ -147,7 +147,7 @@ class Columns:
         self._computed_from.extend(inputs)
         types = {column.name: column.value.type for column, _ in reads}
         sql = self._session.bind(expression, types, predicate=predicate) if self._session else None
-        return Origin(name, expression.outline, inputs), sql
+        return Origin(name, expression.shown, inputs, expression.outline), sql
 
 
 def _below(column: PlannedColumn, path: FieldPath) -> PlannedColumn:

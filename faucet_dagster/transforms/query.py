@@ -84,7 +84,7 @@ def _column(item: exp.Expr) -> Named | Star:
 def _named(item: exp.Expr) -> Named:
     expression = as_expression(item.unalias())
     if not isinstance(item, exp.Alias | exp.Column):
-        raise ConfigError(f"the column {expression.outline} has no name. Add: as NAME")
+        raise ConfigError(f"the column {expression.shown} has no name. Add: as NAME")
     return Named(item.alias_or_name, expression)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from faucet_dagster.core.deferred import pa
 from faucet_dagster.core.names import FieldPath, starts_with
@@ -17,6 +17,8 @@ class Origin:
     name: str
     expression: str | None = None
     inputs: tuple[Traced, ...] = ()
+    outline: str = field(default="", repr=False)
+    """The expression as `Expression.outline` has it, for digests."""
 
 
 @dataclass(frozen=True, eq=False)

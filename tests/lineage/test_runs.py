@@ -241,3 +241,13 @@ def test_the_command_exits_while_its_transport_still_hangs(workspace, backend):
 @pytest.fixture(autouse=True)
 def patient_on_a_loaded_machine(monkeypatch):
     monkeypatch.setattr(observer, "PATIENCE_SECS", 60)
+
+
+def test_neither_events_nor_the_ledger_hold_a_constant_that_may_be_data(workspace):
+    workspace.write("in.jsonl", [ORDER])
+    sql = "select id, count * 100 + 987654321 as n from page where buyer.city <> 'Narvik'"
+    workspace.define("in.jsonl", transforms=[{"filter": "id <> 123456789"}, {"sql": sql}])
+    report = workspace.run()
+    assert {edge.expression for edge in report.edges} == {"", "count * 100 + '…'", "id <> '…'", "buyer.city <> '…'"}
+    kept = repr([recorded(workspace), Estate.around(workspace.folder).graph().steps])
+    assert [value for value in ("id <> ", "123456789", "987654321", "Narvik") if value in kept] == ["id <> "]

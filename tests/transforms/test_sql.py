@@ -1,3 +1,5 @@
+import json
+
 """`filter`, `derive` and `sql`."""
 
 import socket
@@ -198,3 +200,11 @@ def test_the_database_behind_it_reaches_no_file_and_no_server(workspace):
         with pytest.raises(BlockingIOError):
             server.accept()
     session.close()
+
+
+def test_the_digest_of_a_formula_keeps_its_form_and_sees_a_long_number_that_lineage_hides(workspace):
+    workspace.write("in.csv", "v\n1\n")
+    workspace.define(transforms=[{"derive": {"n": "v + 123456789 + length('Ada')"}}])
+    workspace.run()
+    (state,) = workspace.folder.rglob("state.json")
+    assert json.loads(state.read_text())["outline"]["columns"][-1]["formula"] == "b795370c"

@@ -23,11 +23,15 @@ class Read:
 
 @dataclass(frozen=True)
 class Expression:
-    """`outline` is its text less the string constants, which are values. `is_column` if it is only a column's name."""
+    """`shown` is its text less the constants that may be data. `is_column` if it is only a column's name.
+
+    `outline` lacks only its strings. Stored digests are made of it, so its form is fixed, and it is never shown.
+    """
 
     sql: str = field(repr=False)
     reads: tuple[Read, ...]
-    outline: str
+    shown: str
+    outline: str = field(repr=False)
     is_column: bool = False
 
     def resolve(self, columns: Iterable[str]) -> list[Read]:

@@ -8,6 +8,7 @@ from sqlglot.errors import ParseError, SqlglotError
 
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.core.names import fold
+from faucet_dagster.core.sql.constants import without_constants
 from faucet_dagster.core.sql.expression import Expression, Read
 
 _DUCKDB = Dialect.get_or_raise("duckdb")
@@ -49,9 +50,11 @@ def as_expression(tree: exp.Expr, sql: str | None = None) -> Expression:
         if isinstance(node, _UNNAMED_INPUT):
             raise ConfigError("name each column that this SQL reads, so that masking and lineage can follow it.")
     outline = tree.transform(lambda node: exp.Placeholder() if _is_text(node) else node)
+    spelt = _spell(tree)
     return Expression(
-        sql=sql or _spell(tree),
+        sql=sql or spelt,
         reads=tuple(dict.fromkeys(_reads(tree))),
+        shown=_shown(spelt),
         outline=_spell(outline),
         is_column=isinstance(tree, exp.Column),
     )
@@ -64,6 +67,14 @@ def _causes(error: ParseError) -> list[dict[str, object]]:
 
 def _spell(tree: exp.Expr) -> str:
     return tree.sql(_DUCKDB, comments=False, unsupported_level=ErrorLevel.IGNORE)
+
+
+def _shown(spelt: str) -> str:
+    try:
+        tree = parse_tree(spelt, exp.Condition)
+    except ConfigError:  # sqlglot cannot parse all that it prints. With no tree, no constant passes for a name.
+        tree = exp.Null()
+    return without_constants(spelt, tree, _DUCKDB)
 
 
 def _is_text(node: exp.Expr) -> bool:

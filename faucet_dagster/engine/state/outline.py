@@ -126,7 +126,7 @@ def _formula(origin: Origin) -> str:
     while pending:
         if (each := pending.pop()) not in seen and each.expression is not None:
             seen.add(each)
-            expressions.append(each.expression)
+            expressions.append(each.outline)
             pending += (value.origin for value in each.inputs)
     return "; ".join(expressions)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from faucet_dagster.core.sql.constants import HIDDEN, is_round_number
 from faucet_dagster.lineage.sql.lexing import Lexis, code_of, lexis
 
 _SECRET = r"(?:password|passwd|pwd|secret|token|credential|api_?key|access_?key|private_?key|master_?key|signature)"
@@ -24,8 +25,6 @@ _IN_TYPE = re.compile(r"(?:\bas\s+|::\s*|convert\s*\(\s*)[a-z][\w ]*\(\s*(?:\d+\
 _REPEATED_ROW = re.compile(r"(\((?:[^()]|\([^()]*\))*+\))(?:\s*,\s*\1)++")
 _GIVES_ROWS = re.compile(r"(?:insert|replace|merge|upsert|with)\b", re.IGNORECASE)
 _CONSTANT = re.compile(r"""'(?:[^'\\]|\\.|'')*'?|"(?:[^"\\]|\\.)*"?|(?<![\w.])\d[\d.]*""", re.DOTALL)
-_DIGITS_KEPT = 3
-HIDDEN = "'…'"
 
 
 def without_secrets(sql: str, dialect: str | None) -> str:
@@ -45,12 +44,6 @@ def without_secrets(sql: str, dialect: str | None) -> str:
 def without_values(expression: str) -> str:
     """For another tool's account of what it did to a column. Its dialect is unknown, so all that is quoted goes."""
     return _CONSTANT.sub(lambda match: match[0] if is_round_number(match[0]) else HIDDEN, expression)
-
-
-def is_round_number(text: str) -> bool:
-    """As 1000 and 0.075 are. It has too few digits to be someone's id."""
-    digits = re.fullmatch(r"([\d._]+)(?:e[-+]?\d+)?", text, re.IGNORECASE)
-    return digits is not None and len(re.sub(r"\D", "", digits[1]).strip("0")) <= _DIGITS_KEPT
 
 
 def without_rows(sql: str, dialect: str | None) -> str:

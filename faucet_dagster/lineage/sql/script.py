@@ -8,11 +8,12 @@ from sqlglot import exp
 
 from faucet_dagster.core.identity import BARE
 from faucet_dagster.core.lineage import Dataset
+from faucet_dagster.core.sql.constants import without_constants
 from faucet_dagster.lineage.evidence import Effect, Gap, Statement
 from faucet_dagster.lineage.sql import gaps
 from faucet_dagster.lineage.sql.analysis import followed
-from faucet_dagster.lineage.sql.constants import without_constants
-from faucet_dagster.lineage.sql.dialects import checked_dialect
+from faucet_dagster.lineage.sql.dialects import checked_dialect, grammar
+from faucet_dagster.lineage.sql.functions import reads_files
 from faucet_dagster.lineage.sql.kinds import Kind, construct_of, is_template, kind_of, variables_set, writes_tables
 from faucet_dagster.lineage.sql.lexing import code_of
 from faucet_dagster.lineage.sql.mentions import tables_named, words_in
@@ -41,7 +42,8 @@ def query_statement(sql: str, dialect: str | None, output: Dataset, place: str) 
     tree, reading = parse(sql, dialect), _first_reading(dialect)
     if not isinstance(tree, exp.Query | exp.Values) or tree.find(exp.Into) or is_template(code_of(sql, dialect)):
         return Statement("", dialect, Effect.VIEW, (output,), tables_named(sql, dialect), place)
-    statement = Statement(without_constants(sql, tree, dialect), dialect, Effect.VIEW, (output,), (), place)
+    stored = without_constants(sql, tree, grammar(dialect), reads_files)
+    statement = Statement(stored, dialect, Effect.VIEW, (output,), (), place)
     if isinstance(followed(tree, reading, statement), Gap):
         return replace(statement, reads=tables_named(sql, dialect))
     return replace(statement, reads=tuple(reading.tables))
@@ -102,7 +104,7 @@ class _Script:
                 return self._unseen(piece, writes)
         written = tuple(dict.fromkeys(write.table for write in writes))
         reads = tuple(dict.fromkeys((*reading.tables, *reading.shapes)))
-        stored = without_constants(qualified, tree, self._dialect)
+        stored = without_constants(qualified, tree, grammar(self._dialect), reads_files)
         return Statement(stored, self._dialect, writes[0].effect, written, reads, self._place(piece))
 
     def _aside(self, piece: Piece, kind: Kind, code: str) -> Statement | None:

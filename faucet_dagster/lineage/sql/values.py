@@ -7,11 +7,11 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from faucet_dagster.core.names import fold
+from faucet_dagster.core.sql.constants import HIDDEN
 from faucet_dagster.lineage.evidence import Flow
 from faucet_dagster.lineage.sql import functions, gaps
 from faucet_dagster.lineage.sql.dialects import grammar
 from faucet_dagster.lineage.sql.dropped_arguments import DROPPED
-from faucet_dagster.lineage.sql.redacting import HIDDEN
 from faucet_dagster.lineage.sql.relations import Uses, further, merged, through
 from faucet_dagster.lineage.sql.scope import Scope
 from faucet_dagster.lineage.sql.stars import is_star, picked, starred

@@ -14,6 +14,8 @@ def stored(sql, dialect="duckdb"):
     [
         ("duckdb", "from t where a in ('Ada', $$Bo$$, e'Cy', '')", "from t where a in ('…', '…', '…', '')"),
         ("duckdb", "from t where a = 4711 or b > -59.9139", "from t where a = '…' or b > -'…'"),
+        ("duckdb", "select a[4711], .4711, interval 4711 day", "select a['…'], '…', interval '…' day"),
+        ("bigquery", "select a from shop-4711.raw.t", "select a from shop-4711.raw.t"),
         ("duckdb", "select a /* Ada */ from t -- Ada", "select a   from t"),
         ("duckdb", "from read_csv('a.csv', nullstr = 'Ada')", "from read_csv('a.csv', nullstr = '…')"),
         ("duckdb", "select columns(* replace ('Ada' as a)) from t", "select columns(* replace ('…' as a)) from t"),
