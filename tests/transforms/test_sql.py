@@ -1,7 +1,6 @@
-import json
-
 """`filter`, `derive` and `sql`."""
 
+import json
 import socket
 from datetime import date, datetime
 from decimal import Decimal
