@@ -167,7 +167,7 @@ def _type_name(point: Point) -> str:
 
 def _kind(arrow_type: pa.DataType) -> str:
     """A column of integers may have been widened to decimals."""
-    name = kind(arrow_type.value_type if pa.types.is_dictionary(arrow_type) else arrow_type)
+    name = kind(arrow_type)
     return "integer" if name == "decimal" else name
 
 

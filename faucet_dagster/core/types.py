@@ -95,6 +95,11 @@ class DeclaredType:
         return pa.decimal128(MAX_DIGITS, 0 if kind(arrow_type) == "integer" else _OPEN_DECIMAL_SCALE)
 
 
+def value_type(arrow_type: pa.DataType) -> pa.DataType:
+    """The type of a dictionary's values. Any other type is itself."""
+    return arrow_type.value_type if pa.types.is_dictionary(arrow_type) else arrow_type
+
+
 def kind(arrow_type: pa.DataType) -> str:
     """The user's word for an Arrow type, less its details. `null` is a column that never had a value."""
     types = pa.types

@@ -51,7 +51,3 @@ def decimal_size(decimal: pa.DataType) -> tuple[int, int]:
     """The precision and the scale for SQL, where a scale is neither negative nor above the precision."""
     scale = max(decimal.scale, 0)
     return max(decimal.precision - decimal.scale, 0) + scale, scale
-
-
-def value_type(arrow_type: pa.DataType) -> pa.DataType:
-    return arrow_type.value_type if pa.types.is_dictionary(arrow_type) else arrow_type

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from faucet_dagster.core.types import kind, widens
+from faucet_dagster.core.types import kind, value_type, widens
 from faucet_dagster.core.values.nested_types import elements_of, fields_of, with_elements, with_fields
 
 
@@ -19,7 +19,7 @@ def read_type(accepted: pa.DataType, own: pa.DataType, *, widen: bool) -> pa.Dat
         return with_fields(own, fields)
     if _are_like_containers(accepted, own):
         return with_elements(own, read_type(elements_of(accepted), elements_of(own), widen=widen))
-    accepted, value = _decoded(accepted), _decoded(own)
+    accepted, value = value_type(accepted), value_type(own)
     if widens(accepted, value):
         return own if widen else accepted
     if old == new == "decimal" and value.scale < accepted.scale:
@@ -35,7 +35,7 @@ def needed_type(accepted: pa.DataType, own: pa.DataType) -> pa.DataType:
         return with_fields(accepted, fields)
     if _are_like_containers(accepted, own):
         return with_elements(accepted, needed_type(elements_of(accepted), elements_of(own)))
-    return accepted if _fits(_decoded(own), _decoded(accepted)) else own
+    return accepted if _fits(value_type(own), value_type(accepted)) else own
 
 
 def _fits(own: pa.DataType, accepted: pa.DataType) -> bool:
@@ -49,7 +49,3 @@ def _are_like_containers(accepted: pa.DataType, own: pa.DataType) -> bool:
     if kind(accepted) == kind(own) == "map":
         return kind(accepted.key_type) == kind(own.key_type)
     return kind(accepted) == kind(own) == "list"
-
-
-def _decoded(arrow_type: pa.DataType) -> pa.DataType:
-    return arrow_type.value_type if pa.types.is_dictionary(arrow_type) else arrow_type

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from faucet_dagster.connectors.reading.json.records import Records, Splitter
+from faucet_dagster.connectors.reading.json.records import Records, Splitter, is_json
 from faucet_dagster.connectors.reading.text import is_utf_8
 from faucet_dagster.connectors.systems.kafka.avro_types import arrow_type, with_plain_times
 from faucet_dagster.connectors.systems.python.columns import Columns
@@ -97,7 +97,7 @@ class JsonDecoder:
         if not self._opening or text[:1] == b"{":
             return text
         # Between braces, `1,"x":2` would pass for two fields.
-        return self._opening + text + b"}" if b"," not in text or _is_one_value(text) else _INVALID
+        return self._opening + text + b"}" if b"," not in text or is_json(text) else _INVALID
 
 
 @dataclass(frozen=True)
@@ -185,14 +185,6 @@ class AvroDecoder:
         if self._column:
             return _Writer(plain, {self._column: arrow_type(typed, named)}, is_record=False)
         return f"its schema, {schema_id}, is not a record with fields"
-
-
-def _is_one_value(text: bytes) -> bool:
-    try:
-        msgspec.json.decode(text, type=msgspec.Raw)
-    except (msgspec.DecodeError, RecursionError):
-        return False
-    return True
 
 
 def _parsed(schemas: Sequence[Any]) -> tuple[Any, dict[str, Any]]:

@@ -6,17 +6,10 @@ from dataclasses import replace
 import pyarrow as pa
 
 from faucet_dagster.connectors.systems.mysql.address import Table
-from faucet_dagster.connectors.tables.columns import (
-    OUR_COMMENT,
-    Column,
-    Existing,
-    decimal_size,
-    decimal_type,
-    value_type,
-)
+from faucet_dagster.connectors.tables.columns import OUR_COMMENT, Column, Existing, decimal_size, decimal_type
 from faucet_dagster.connectors.tables.names import literal, ticked
 from faucet_dagster.connectors.tables.session import VALUE, Run
-from faucet_dagster.core.types import JSON, NESTED, kind
+from faucet_dagster.core.types import JSON, NESTED, kind, value_type
 
 # MySQL's own type with a zone ends in 2038, and MariaDB's JSON is text. So the comment says what ours hold.
 _IN_UTC = "datetime(6) in UTC"

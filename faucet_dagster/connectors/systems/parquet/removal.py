@@ -7,6 +7,7 @@ from faucet_dagster.connectors.reading.stored import StoredFile
 from faucet_dagster.connectors.removing.files import FileRemover, cannot_rewrite
 from faucet_dagster.connectors.removing.removal import Removal
 from faucet_dagster.connectors.writing.fitting import retyped
+from faucet_dagster.core.types import value_type
 
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}
 
@@ -33,12 +34,8 @@ def _copy(old: pq.ParquetFile, out: pa.NativeFile, removal: Removal) -> None:
 
 def _own_values(rows: pa.RecordBatch) -> pa.RecordBatch:
     """Builds each dictionary anew. Else it would be written whole, with the values of the rows that are gone."""
-    columns = [values.cast(retyped(values.type, _decoded)).cast(values.type) for values in rows.columns]
+    columns = [values.cast(retyped(values.type, value_type)).cast(values.type) for values in rows.columns]
     return pa.RecordBatch.from_arrays(columns, schema=rows.schema)
-
-
-def _decoded(leaf: pa.DataType) -> pa.DataType:
-    return leaf.value_type if pa.types.is_dictionary(leaf) else leaf
 
 
 REMOVER = ParquetRemover

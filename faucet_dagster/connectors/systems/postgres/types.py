@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from faucet_dagster.connectors.tables.columns import decimal_size, decimal_type, value_type
-from faucet_dagster.core.types import JSON, MAX_DIGITS, NESTED, kind
+from faucet_dagster.connectors.tables.columns import decimal_size, decimal_type
+from faucet_dagster.core.types import JSON, MAX_DIGITS, NESTED, kind, value_type
 
 _HEADER = 4
 _ARROW = {

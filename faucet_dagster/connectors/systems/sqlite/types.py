@@ -8,8 +8,8 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from faucet_dagster.connectors.tables.columns import decimal_size, decimal_type, value_type
-from faucet_dagster.core.types import JSON, NESTED, kind
+from faucet_dagster.connectors.tables.columns import decimal_size, decimal_type
+from faucet_dagster.core.types import JSON, NESTED, kind, value_type
 from faucet_dagster.core.values.arrays import concat
 from faucet_dagster.core.values.spell import to_json, to_text
 
