@@ -50,7 +50,6 @@ class NarrowingSource(Protocol):
 class _Streamed:
     batches: Callable[[str], Iterator[Batch]] = field(repr=False)
     schema = None
-    origins = None
 
     def detected(self) -> Mapping[str, str]:
         return {}

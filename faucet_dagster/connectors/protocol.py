@@ -21,7 +21,7 @@ from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.config import Block, Name, Names, refusal
 from faucet_dagster.core.deferred import pa
 from faucet_dagster.core.errors import RunError
-from faucet_dagster.core.lineage import Dataset, DatasetColumn
+from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.core.spans import Lookback
 
 
@@ -31,10 +31,6 @@ class Reader(Protocol):
     @property
     def schema(self) -> pa.Schema | None:
         """Every column of the input, or None where each record names its own and may leave some out."""
-
-    @property
-    def origins(self) -> Mapping[str, Sequence[DatasetColumn]] | None:
-        """For a query, the columns that each of its own is proven to come from. None if it reads one dataset as is."""
 
     def batches(self, run_id: str) -> Iterator[Batch]:
         """The records, in order. Each call starts again from the first, and may be left before its end.

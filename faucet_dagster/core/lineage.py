@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+THROUGH_QUERY = "the source's query"
+"""The first step of an edge that passes through one."""
+
 
 @dataclass(frozen=True)
 class Dataset:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from faucet_dagster.core.lineage import ColumnEdge, Dataset, DatasetColumn, EdgeKind
+from faucet_dagster.core.lineage import THROUGH_QUERY, ColumnEdge, Dataset, DatasetColumn, EdgeKind
 from faucet_dagster.core.names import dotted, fold
 from faucet_dagster.guardrails.masking.stage import Masking
 from faucet_dagster.transforms.trace import Origin, Trace, Traced
@@ -29,7 +29,7 @@ def column_edges(
     trace: Trace, masking: Masking, outputs: Sequence[str], origins: InputOrigins
 ) -> tuple[ColumnEdge, ...]:
     # Of a query it is proven which columns feed each of its own, and not that it leaves them unchanged.
-    first = [] if origins.as_is else ["the source's query"]
+    first = [] if origins.as_is else [THROUGH_QUERY]
     edges = []
     for name in outputs:
         value, masked = trace.outputs[name], masking.masks_column(name)

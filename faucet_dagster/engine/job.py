@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from faucet_dagster.connectors.protocol import Sink, Slice, Source, WriteMode
 from faucet_dagster.core.errors import ConfigError, FaucetError
-from faucet_dagster.core.lineage import Dataset
+from faucet_dagster.core.lineage import Dataset, DatasetColumn, TracedQuery
 from faucet_dagster.engine.config import EngineConfig
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Job:
 
     `hide` takes the secrets out of a text. `explain` gives an error's message with its file and line, and no secret.
     `erased` gives whom to keep out, and is asked under the lock. `holds_payloads` says whether a legal hold keeps the
-    DLQ's payloads from expiring.
+    DLQ's payloads from expiring. `origins` gives the columns that are proven to feed each of a query's own.
     """
 
     name: str
@@ -76,6 +76,7 @@ class Job:
     store: Store
     explain: Callable[[FaucetError], str]
     hide: Callable[[str], str]
+    origins: Callable[[TracedQuery], Mapping[str, Sequence[DatasetColumn]]]
     erased: Callable[[], Erased | None] = lambda: None
     holds_payloads: Callable[[], bool] = lambda: False
     before_commit: Callable[[], None] = lambda: None
@@ -88,6 +89,11 @@ class Job:
     @property
     def inputs(self) -> tuple[Dataset, ...]:
         return self.partition.inputs if self.partition else tuple(self.ends.source.datasets)
+
+    @property
+    def query(self) -> TracedQuery | None:
+        """The source's, if it has one and has been opened."""
+        return getattr(self.ends.source, "traced", None)
 
     @property
     def target(self) -> Dataset:

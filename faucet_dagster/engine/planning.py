@@ -15,11 +15,11 @@ from faucet_dagster.engine.increments.feed import Feed
 from faucet_dagster.engine.input.reading import Reading, read_input
 from faucet_dagster.engine.input.running_survey import RunningSurvey, refuse_unread_cursors
 from faucet_dagster.engine.job import Job
+from faucet_dagster.engine.pending_drift import with_pending
 from faucet_dagster.engine.run_record import RunRecord
 from faucet_dagster.engine.slicing import filtering_by_partition, within
 from faucet_dagster.engine.stages import Stages, bind_stages
 from faucet_dagster.engine.state.models import State
-from faucet_dagster.engine.state_changes import with_pending
 from faucet_dagster.guardrails.drift.config import OnDrift
 
 
@@ -84,7 +84,8 @@ class Planner:
             if job.partition.filters:
                 transforms = filtering_by_partition(stages.transforms, stages.trace, stages.slice)
                 stages = replace(stages, transforms=transforms)
-        origins = InputOrigins(job.inputs, self._reader.origins, [column.name for column in reading.shown])
+        proven = job.origins(job.query) if job.query else None
+        origins = InputOrigins(job.inputs, proven, [column.name for column in reading.shown])
         record.edges = column_edges(stages.trace, stages.masking, stages.schema.names, origins)
         return RunPlan(reading, stages, held)
 
@@ -97,7 +98,7 @@ class Planner:
         job, drift = self._job, reading.drift
         if drift.pending and not job.dry_run and not self._record.rows.read:
             # Kept also if the run stops, so that `drift accept` can take what was reported.
-            job.store.save_state(with_pending(self._state, drift))
+            job.store.save_state(with_pending(self._state, job, reading))
         if drift.findings and job.config.drift.on_drift is OnDrift.FAIL:
             found = "; ".join(map(str, drift.findings))
             cure = "Correct the input, or take the change with: faucet-dagster drift accept FILE"

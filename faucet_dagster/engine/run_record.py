@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pyarrow as pa
 
 from faucet_dagster.core.errors import AbortError, ConfigError, FaucetError, RunError, UnfinishedError
-from faucet_dagster.core.lineage import ColumnEdge, Dataset, TracedQuery
+from faucet_dagster.core.lineage import ColumnEdge, Dataset
 from faucet_dagster.engine.delivery.quarantining import Quarantined
 from faucet_dagster.engine.edges import InputOrigins, column_edges
 from faucet_dagster.engine.increments.feed import Feed
@@ -66,7 +66,7 @@ class RunRecord:
         scores, now = tuple(scoring.scores(checks)), datetime.now(UTC)
         shown = self.reading.shown if self.reading else ()
         forms = {f"form of {column.name}": column.form.name for column in shown if column.form.name}
-        query: TracedQuery | None = getattr(job.ends.source, "traced", None)
+        query = job.query
         if query and job.partition and job.partition.query:
             query = replace(query, sql=job.partition.query)
         return RunReport(

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from faucet_dagster.core.errors import Place, suggestion
+from faucet_dagster.core.lineage import THROUGH_QUERY
 from faucet_dagster.core.names import fold
 from faucet_dagster.guardrails.masking.config import MaskingConfig, MaskRule
 from faucet_dagster.guardrails.masking.coverage import pattern_picks
@@ -152,4 +153,4 @@ def _computed(step: Step, name: str) -> str | None:
 
 def _copies(link: Link) -> bool:
     steps = filter(None, link.expression.split("; "))
-    return all(each == "the source's query" or each.startswith("cast to ") for each in steps)
+    return all(each == THROUGH_QUERY or each.startswith("cast to ") for each in steps)

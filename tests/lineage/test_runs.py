@@ -4,13 +4,16 @@ import json
 import socket
 from pathlib import Path
 
+import duckdb
 import pytest
 
+from faucet_dagster.impact.assessment import decide_impact
 from faucet_dagster.ledger.tables.events import LineageEvent
 from faucet_dagster.lineage import observer
 from faucet_dagster.project.estate import Estate
+from faucet_dagster.project.graph.tracing import import_lineage
 from tests.lineage.spec import needs_spec, violations
-from tests.workspace import KEY, end, masks, quality
+from tests.workspace import KEY, Workspace, end, masks, quality
 
 ORDER = {"id": 1, "unitPrice": 5, "count": 2, "buyer": {"nick": "Zebulon", "city": "Oslo"}}
 
@@ -251,3 +254,21 @@ def test_neither_events_nor_the_ledger_hold_a_constant_that_may_be_data(workspac
     assert {edge.expression for edge in report.edges} == {"", "count * 100 + '…'", "id <> '…'", "buyer.city <> '…'"}
     kept = repr([recorded(workspace), Estate.around(workspace.folder).graph().steps])
     assert [value for value in ("id <> ", "123456789", "987654321", "Narvik") if value in kept] == ["id <> "]
+
+
+def test_the_events_of_a_query_list_only_what_feeds_a_column_and_so_prove_no_allow_elsewhere(
+    workspace, tmp_path_factory
+):
+    with duckdb.connect(workspace.folder / "shop.duckdb") as database:
+        database.execute("create table t as select 1 as a, 2 as b, 3 as c")
+    workspace.define(end("duckdb", path="shop.duckdb", query="select first(a order by b) as p from t where c > 0"))
+    workspace.run()
+    assert edges(workspace) == {"a > p DIRECT/TRANSFORMATION"}
+
+    other = Workspace(tmp_path_factory.mktemp("other"))
+    files = [
+        other.write("events.jsonl", recorded(workspace)),
+        other.write("t.sql", "create table t (a int, b int, c int)"),
+    ]
+    import_lineage(estate := Estate.around(other.folder), files)
+    assert [each.decision for each in decide_impact(estate, ["t.c"]).decisions] == ["INCOMPLETE"]

@@ -140,8 +140,6 @@ class FileSource:
 class FileReader:
     """Many parts as one input. A file is open only while it is being read."""
 
-    origins = None
-
     def __init__(self, parts: Sequence[tuple[Part, str]], config: FileSourceConfig, ahead: ReadAhead) -> None:
         """Each part comes with the name of its file."""
         self._ahead = ahead

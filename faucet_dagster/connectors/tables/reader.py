@@ -11,7 +11,6 @@ from typing import Any
 from faucet_dagster.core.batch import Batch, CameAs, Unreadable
 from faucet_dagster.core.deferred import np, pa
 from faucet_dagster.core.errors import RunError
-from faucet_dagster.core.lineage import DatasetColumn
 from faucet_dagster.core.names import fold
 from faucet_dagster.core.types import MAX_DIGITS, kind, type_name
 from faucet_dagster.core.values.arrays import flags
@@ -27,7 +26,6 @@ class TableReader(ABC):
     """
 
     schema: pa.Schema
-    origins: Mapping[str, Sequence[DatasetColumn]] | None = None
     key: tuple[str, ...] = ()
     _first: list[Batch] | None = None
     _rest: Generator[Batch, None, None] | None = None

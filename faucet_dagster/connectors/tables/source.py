@@ -78,9 +78,7 @@ class TableSource(OrderedTables, Generic[_Table]):
 
     def _trace(self, reader: TableReader, columns_of: Callable[[_Table], Sequence[str]]) -> None:
         if isinstance(self.rows, str):
-            query = self._query(self.rows)
-            self.traced = query.traced(reader.schema.names, columns_of)
-            reader.origins = query.origins(self.traced)
+            self.traced = self._query(self.rows).traced(reader.schema.names, columns_of)
 
     @cached_property
     def _tables(self) -> list[_Table]:

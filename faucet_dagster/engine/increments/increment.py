@@ -72,7 +72,6 @@ class ReaderView:
         schema: Callable[[], pa.Schema | None] | None = None,
     ) -> None:
         self._schema = schema or (lambda: reader.schema)
-        self.origins = reader.origins
         self.detected = reader.detected
         self.batches = batches
 

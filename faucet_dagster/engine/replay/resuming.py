@@ -91,8 +91,6 @@ class Resumed:
 class _LastInput:
     """Stands for the input as the last good run read it, with one row of nulls."""
 
-    origins = None
-
     def __init__(self, last_read: pa.Schema) -> None:
         self.schema = pa.schema((column.name, column.type) for column in last_read)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from faucet_dagster.core.identity import identity
-from faucet_dagster.core.lineage import Dataset
+from faucet_dagster.core.lineage import THROUGH_QUERY, Dataset
 from faucet_dagster.core.names import fold
 from faucet_dagster.lineage.evidence import Derivation, Edge, Flow, Gap
 from faucet_dagster.lineage.importing.openlineage_events import ColumnLineage, InputField, OutputField, Transformation
@@ -27,6 +27,10 @@ _NO_COLUMNS = Gap("its job reports no column lineage", _ADD_SQL)
 _NO_FILTERS = Gap(
     "its producer does not report which columns filter, join or group", "Have it send the sql facet, or upgrade it."
 )
+_OWN_QUERY = Gap(
+    "the events of a pipeline do not tell which columns its query filters or joins on",
+    "Run that pipeline in this project, or import its query as a view and forget this job.",
+)
 _MISSED = Gap("its producer could not tell all that its job reads", _ADD_SQL, hides_inputs=True)
 
 
@@ -47,6 +51,8 @@ def derivation_of(run: ReportedRun, output: Dataset) -> Derivation:
         gaps += _omitted_columns(run, output, facets)
         if _MAY_MISS_FILTERS.search(run.producer) and not (_tells_of_rows(run, facets) or _is_copy(facets)):
             gaps.append(_NO_FILTERS)
+        if run.is_ours and any(how.description.startswith(THROUGH_QUERY) for how in _transformations(facets)):
+            gaps.append(_OWN_QUERY)
     covered = set(map(identity, mentioned))
     for table in (table for table in inputs if identity(table) not in covered):
         gaps.append(Gap(f"its job reads {table.name}, of which its column lineage says nothing", _ADD_SQL))
@@ -90,11 +96,15 @@ def _edge(run: ReportedRun, source: InputField, column: str | None, how: Transfo
 
 def _tells_of_rows(run: ReportedRun, facets: Sequence[ColumnLineage]) -> bool:
     """Spark and Hive give the kinds of their edges only in versions that also report filters and joins."""
-    sources = (source for facet in facets for made in facet.fields.values() for source in made.input_fields)
-    hows = [how for source in sources for how in source.transformations]
+    hows = _transformations(facets)
     if any(facet.dataset for facet in facets) or any(how.type.upper() == "INDIRECT" for how in hows):
         return True
     return bool(hows and _READS_PLANS.search(run.producer))
+
+
+def _transformations(facets: Sequence[ColumnLineage]) -> list[Transformation]:
+    sources = (source for facet in facets for made in facet.fields.values() for source in made.input_fields)
+    return [how for source in sources for how in source.transformations]
 
 
 def _is_copy(facets: Sequence[ColumnLineage]) -> bool:

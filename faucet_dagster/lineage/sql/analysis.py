@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 from sqlglot import exp
 
-from faucet_dagster.core.lineage import Dataset
+from faucet_dagster.core.lineage import Dataset, DatasetColumn
 from faucet_dagster.core.names import fold
 from faucet_dagster.lineage.evidence import Analysis, Derivation, Edge, Effect, Gap, Ordering, Statement
 from faucet_dagster.lineage.sql import gaps
@@ -36,6 +36,23 @@ def analyse(statement: Statement, columns_of: ColumnsOf) -> Analysis:
         tuple(write.description for write in writes if write.description),
         orderings=tuple(each for each in map(_ordering, writes) if each.keys or each.takes),
     )
+
+
+def certain_sources(statement: Statement, columns_of: ColumnsOf) -> list[list[DatasetColumn]]:
+    """For each column of a bare query, those that are certain to feed its value. Empty if a gap may misplace one."""
+    tree = parse(statement.sql, statement.dialect, every_argument=True)
+    reading = Reading(statement.dialect, columns_of, query, with_expressions=False)
+    writes = gaps.UNPARSED if tree is None else followed(tree, reading, statement)
+    if isinstance(writes, Gap) or not all(map(gaps.is_unknown_function, reading.gaps)):
+        return []
+    return [
+        [
+            DatasetColumn(table, name)
+            for (table, name), use in column.uses.items()
+            if name and use.is_certain and use.flow.carries_value
+        ]
+        for column in writes[0].columns
+    ]
 
 
 def followed(tree: exp.Expr, reading: Reading, statement: Statement | None = None) -> list[Write] | Gap:

@@ -3,6 +3,7 @@
 from faucet_dagster.lineage.evidence import Gap
 
 _DESCRIBE = "Import its CREATE TABLE, a dbt catalog, or an event with its schema"
+_WRITE_OUT = "Write out what the function does, or check the dialect."
 
 UNPARSED = Gap("its SQL did not parse", "Correct the SQL, or name its dialect with --dialect.", hides_inputs=True)
 TEMPLATE = Gap("its SQL is a template", "Import the SQL that the template renders.", hides_inputs=True)
@@ -23,8 +24,11 @@ def unfollowed(construct: str) -> Gap:
 
 
 def unknown_function(name: str) -> Gap:
-    cure = "Write out what the function does, or check the dialect."
-    return Gap(f"it calls {name}(), an unknown function that may read any table", cure, hides_inputs=True)
+    return Gap(f"it calls {name}(), an unknown function that may read any table", _WRITE_OUT, hides_inputs=True)
+
+
+def is_unknown_function(gap: Gap) -> bool:
+    return gap.cure == _WRITE_OUT
 
 
 def unknown_schema(table: str) -> Gap:

@@ -7,7 +7,7 @@ from sqlglot import exp
 from faucet_dagster.core.names import fold
 from faucet_dagster.lineage.evidence import Flow
 from faucet_dagster.lineage.sql import gaps
-from faucet_dagster.lineage.sql.relations import Output, Relation, Rest, merged, through
+from faucet_dagster.lineage.sql.relations import Output, Relation, Rest, merged, one_of, through
 from faucet_dagster.lineage.sql.scope import Scope
 from faucet_dagster.lineage.sql.values import deciding, value
 
@@ -30,7 +30,7 @@ def _pivot(node: exp.Expr, fields: list[exp.Expr], scope: Scope) -> Relation:
         kept = _others(scope.joined, [*node.expressions, *keys])
     queries = [query for field in fields for query in field.find_all(exp.Select)]
     chosen = merged(deciding(key, scope, Flow.CONDITION) for key in [*keys, *queries])
-    cells = merged([*(value(each, scope) for each in node.expressions), chosen])
+    cells = merged([one_of(value(each, scope) for each in node.expressions), chosen])
     rows = merged([scope.joined.rows, through(merged([scope.reading.whole(kept), chosen]), Flow.GROUP, "PIVOT")])
     names = node.args.get("columns")
     if not names or queries or node.find(exp.PivotAny):
@@ -43,7 +43,8 @@ def _unpivot(node: exp.Expr, field: exp.Expr, scope: Scope) -> Relation:
     if field.find(exp.Columns, exp.Star):
         scope.reading.note(gaps.UNTOLD_COLUMNS)
     cells = merged(value(each, scope) for each in stacked)
-    values = [Output(name.name, cells) for each in node.expressions for name in each.find_all(exp.Identifier)]
+    names = [name.name for each in node.expressions for name in each.find_all(exp.Identifier)]
+    values = [Output(name, cells if len(names) == 1 else one_of((cells, {}))) for name in names]
     label = Output(field.this.name, {})
     added = (*values, label) if node.args.get("value_columns_first") else (label, *values)
     kept = _others(scope.joined, stacked)

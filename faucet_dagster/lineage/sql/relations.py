@@ -16,8 +16,11 @@ _TELLING = _DISTANCE | {Flow.AGGREGATION: 0, Flow.IDENTITY: 2}
 
 
 class Use(NamedTuple):
+    """One that is not `is_certain` is counted to be safe, where the SQL has several readings."""
+
     flow: Flow
     expression: str = ""
+    is_certain: bool = True
 
 
 Origin = tuple[Dataset, str | None]
@@ -38,7 +41,7 @@ def through(uses: Uses, flow: Flow, expression: str = "") -> Uses:
     if flow is Flow.IDENTITY and not expression:
         return uses
     return {
-        origin: Use(further(flow, use.flow), _chained(expression, use.expression) if origin[1] else "")
+        origin: Use(further(flow, use.flow), _chained(expression, use.expression) if origin[1] else "", use.is_certain)
         for origin, use in uses.items()
     }
 
@@ -52,6 +55,16 @@ def merged(many: Iterable[Uses]) -> Uses:
             if (known := result.get(origin)) is None or _TELLING[use.flow] < _TELLING[known.flow]:
                 result[origin] = use
     return result
+
+
+def one_of(readings: Iterable[Uses]) -> Uses:
+    """For a value that is made from one of these, where it is not known which."""
+    readings = list(readings)
+    uses = merged(readings)
+    return {
+        origin: use if all(origin in each for each in readings) else use._replace(is_certain=False)
+        for origin, use in uses.items()
+    }
 
 
 def _chained(last: str, earlier: str) -> str:
@@ -125,7 +138,7 @@ class Relation:
                 count += 1
                 name = f"{column.name}_{count}"
             alike = (other.uses for other in self.named(name) if other.name != name)
-            columns[fold(name)] = replace(column, name=name, uses=merged((column.uses, *alike)))
+            columns[fold(name)] = replace(column, name=name, uses=one_of((column.uses, *alike)))
         return replace(self, columns=tuple(columns.values()))
 
     @cached_property

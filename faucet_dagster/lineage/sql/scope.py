@@ -12,7 +12,7 @@ from faucet_dagster.lineage.sql import gaps
 from faucet_dagster.lineage.sql.dialects import family
 from faucet_dagster.lineage.sql.functions import is_keyword
 from faucet_dagster.lineage.sql.parsing import printed
-from faucet_dagster.lineage.sql.relations import Output, Relation, Rest, Uses, merged, through
+from faucet_dagster.lineage.sql.relations import Output, Relation, Rest, Uses, merged, one_of, through
 
 ColumnsOf = Callable[[Dataset], tuple[str, ...] | None]
 
@@ -66,7 +66,7 @@ class Reading:
 
     def column(self, relation: Relation, name: str) -> Uses:
         if found := relation.named(name):
-            return found[0].uses if len(found) == 1 else merged(column.uses for column in found)
+            return found[0].uses if len(found) == 1 else one_of(column.uses for column in found)
         return self.guess(name, relation.rests)
 
     def guess(self, name: str, rests: Sequence[Rest], rivals: int = 0) -> Uses:
@@ -77,7 +77,7 @@ class Reading:
         if tables and len(tables) + rivals > 1:
             self.note(gaps.ambiguous(name, tables[0].name))
         if possible or rivals or is_keyword(name):
-            return merged(rest.column(name) for rest in possible)
+            return one_of(rest.column(name) for rest in possible)
         self.note(gaps.missing_column(name, list(dict.fromkeys(rest.table.name for rest in rests if rest.table))))
         return merged(rest.column(name) for rest in rests)
 
@@ -163,7 +163,7 @@ class Scope:
             found.append(through(self.reading.whole(whole_rows[0]), Flow.TRANSFORMATION))
         if not (found or aliased) or any(not rest.is_listed and fold(name) not in rest.without for rest in rests):
             found.append(self.reading.guess(name, rests, rivals=len(found)))
-        return found[0] if len(found) == 1 and not aliased else merged([*aliased, *found])
+        return found[0] if len(found) == 1 and not aliased else one_of([*aliased, *found])
 
     def _called(self, qualifier: Sequence[str]) -> list[Relation]:
         """The nearest in length first, as `raw.orders` and `orders` can be in one FROM."""

@@ -9,7 +9,7 @@ from faucet_dagster.core.names import fold
 from faucet_dagster.lineage.evidence import Flow
 from faucet_dagster.lineage.sql import functions, gaps
 from faucet_dagster.lineage.sql.parsing import printed
-from faucet_dagster.lineage.sql.relations import Output, Relation, Rest, Uses, merged, through
+from faucet_dagster.lineage.sql.relations import Output, Relation, Rest, Uses, merged, one_of, through
 from faucet_dagster.lineage.sql.scope import Scope
 from faucet_dagster.lineage.sql.sources import add_joins, add_pivots, add_source
 from faucet_dagster.lineage.sql.stars import is_star, picked, starred
@@ -143,7 +143,7 @@ def _item(node: exp.Expr, scope: Scope) -> Relation:
     if isinstance(node, exp.Aliases):
         return Relation(tuple(Output(each.name, uses) for each in node.expressions), rows)
     if isinstance(node, exp.Alias):
-        scope.aliases[fold(node.alias)] = merged((uses, scope.aliases.get(fold(node.alias), {})))
+        scope.aliases[fold(node.alias)] = one_of((uses, scope.aliases.get(fold(node.alias), uses)))
     elif functions.makes_rows(body):  # Of a struct or a map it makes several columns.
         return Relation((), rows, (Rest(None, uses),))
     is_cast = isinstance(body, exp.Cast) and scope.reading.with_expressions

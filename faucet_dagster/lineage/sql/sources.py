@@ -8,7 +8,7 @@ from faucet_dagster.core.names import fold
 from faucet_dagster.lineage.evidence import Flow
 from faucet_dagster.lineage.sql import functions, gaps
 from faucet_dagster.lineage.sql.pivots import pivoted
-from faucet_dagster.lineage.sql.relations import Output, Relation, Rest, Uses, merged, through
+from faucet_dagster.lineage.sql.relations import Output, Relation, Rest, Uses, merged, one_of, through
 from faucet_dagster.lineage.sql.scope import Reading, Scope, Source
 from faucet_dagster.lineage.sql.tables import dataset_of, file_at, is_file
 from faucet_dagster.lineage.sql.values import deciding, value
@@ -151,7 +151,7 @@ def _of_function(function: exp.Expr, node: exp.Expr, scope: Scope) -> Relation:
     offset = function.args.get("offset") or node.args.get("ordinality")
     if isinstance(offset, exp.Expr) or (offset and len(names) <= len(arguments) and not node.args.get("ordinality")):
         names = [*names, offset.name if isinstance(offset, exp.Expr) else "ordinality"]
-    return _unnested(merged(made), names, is_open=is_open)
+    return _unnested(one_of(made), names, is_open=is_open)
 
 
 def _unnested(uses: Uses, names: list[str], *, is_open: bool) -> Relation:

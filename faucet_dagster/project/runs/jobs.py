@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 from faucet_dagster.core.errors import FaucetError, as_faucet_error
+from faucet_dagster.core.lineage import DatasetColumn, TracedQuery
 from faucet_dagster.engine.job import Ends, Job, OnePartition
 from faucet_dagster.guardrails.masking.folder_values import without_folder_values
 from faucet_dagster.project.pipeline import Pipeline
@@ -44,6 +45,7 @@ def job_of(
         store=pipeline.store,
         explain=explain,
         hide=secrets.hide,
+        origins=_origins,
         erased=lambda: _erased(pipeline.whole, pipeline.whole.ends() if pipeline.partition else ends, dry_run=dry_run),
         holds_payloads=lambda: ends.dlq is not None and is_held(pipeline.estate, ends.dlq.dataset),
         dry_run=dry_run,
@@ -95,6 +97,12 @@ def _of_partition(job: Job, pipeline: Pipeline, secrets: Secrets) -> Job:
     return replace(
         job, ends=ends, partition=own, hide=lambda text: secrets.hide(text).replace(f"'{own.key}'", "'${partition}'")
     )
+
+
+def _origins(query: TracedQuery) -> dict[str, list[DatasetColumn]]:
+    from faucet_dagster.lineage.graph.queries import proven_origins  # sqlglot loads only for a source with a query
+
+    return proven_origins(query)
 
 
 def _erased(pipeline: Pipeline, ends: Ends, *, dry_run: bool) -> "Erased | None":

@@ -13,7 +13,6 @@ from faucet_dagster.connectors.protocol import Source, SourceConfig
 from faucet_dagster.connectors.slices import Point, Slice
 from faucet_dagster.connectors.tables.names import literal, split
 from faucet_dagster.connectors.tables.ordered import OrderedTables
-from faucet_dagster.connectors.tables.reader import TableReader
 from faucet_dagster.core.errors import FaucetError, RunError
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.core.names import fold
@@ -60,7 +59,6 @@ class _Narrowed(OrderedTables):
     def open_since(self, since: Since | None) -> Iterator[KeyedReader]:
         condition = self._condition()
         with (self._where(condition) if condition else self._table).open() as reader:
-            cast(TableReader, reader).origins = None
             yield cast(KeyedReader, reader)
 
     def _condition(self) -> str | None:

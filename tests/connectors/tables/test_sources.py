@@ -10,6 +10,7 @@ import pytest
 from faucet_dagster.connectors.increments import Since
 from faucet_dagster.connectors.tables.source import nestable
 from faucet_dagster.core.errors import RunError
+from faucet_dagster.lineage.graph.queries import proven_origins
 from tests.connectors.tables.databases import SERVERS, column, execute, on, read
 
 NOON = datetime(2024, 2, 29, 12)
@@ -39,13 +40,13 @@ def test_a_query_is_traced_to_its_tables(target):
     source = target.source(query="WITH w AS (SELECT * FROM t) SELECT id, a + b AS s, '%s :x ?' AS c FROM w; -- all;")
     assert source.datasets == [target.sink().dataset]
     with source.open_since(Since("id", pa.scalar(1))) as reader:
-        assert {name: [each.name for each in found] for name, found in reader.origins.items()} == {
+        assert {name: [each.name for each in found] for name, found in proven_origins(source.traced).items()} == {
             "id": ["id"],
             "s": ["a", "b"],
         }
         assert [batch.rows.to_pylist() for batch in reader.batches("")] == [[{"id": 1, "s": 5, "c": "%s :x ?"}]]
     with target.source().open() as reader:
-        assert (reader.key, reader.origins) == (("id",), None)
+        assert reader.key == ("id",)
 
 
 def test_a_pass_can_be_left_at_any_batch(target, monkeypatch):

@@ -15,7 +15,6 @@ from faucet_dagster.connectors.systems.bigquery.resources import Field
 from faucet_dagster.connectors.systems.bigquery.types import Typing, arrow_field, type_of
 from faucet_dagster.core.batch import Batch
 from faucet_dagster.core.errors import RunError
-from faucet_dagster.core.lineage import DatasetColumn
 from faucet_dagster.core.names import fold
 from faucet_dagster.core.types import NESTED, kind
 from faucet_dagster.core.values.spell import to_text
@@ -35,7 +34,6 @@ class BigQueryReader:
         self._service = service
         self._options = options
         self.schema = pa.schema(arrow_field(field).remove_metadata() for field in fields)
-        self.origins: Mapping[str, Sequence[DatasetColumn]] | None = None
         self.key: tuple[str, ...] = ()
         if len(set(map(fold, self.schema.names))) < len(fields):
             raise RunError("two columns have one name, but for case or spaces. Give one another, with AS in a `query`.")

@@ -74,10 +74,7 @@ class BigQuerySource(OrderedTables):
         def columns_of(table: Table) -> list[str]:
             return [field["name"] for field in fields_of(service.table(service.located(table)))]
 
-        # Lineage tells tables apart by dataset and name alone.
-        is_clear = len({(table.schema, table.name) for table in self._tables}) == len(self._tables)
         self.traced = self._query(query).traced(reader.schema.names, columns_of)
-        reader.origins = self._query(query).origins(self.traced) if is_clear else {}
         return reader
 
     @cached_property

@@ -26,8 +26,6 @@ _BATCH_BYTES = 4 << 20
 
 
 class IcebergReader:
-    origins = None
-
     def __init__(self, named: NamedTable, since: Since | None, *, in_order: bool = True) -> None:
         self._action = f"read {named}"
         table = attempted(self._action, named.load)

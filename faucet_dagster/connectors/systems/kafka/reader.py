@@ -26,7 +26,6 @@ class TopicReader:
     """Every pass ends at the offsets that the topic had when this was made."""
 
     schema = None
-    origins = None
 
     def __init__(self, options: SourceOptions, folder: Path, offsets: Offsets, stack: ExitStack) -> None:
         self._options = options

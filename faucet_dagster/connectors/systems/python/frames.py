@@ -63,7 +63,6 @@ class _Frame:
 @dataclass(frozen=True)
 class _Held:
     held: Sequence[Batch] = field(repr=False)
-    origins = None
 
     @property
     def schema(self) -> pa.Schema:

@@ -8,6 +8,7 @@ from faucet_dagster.connectors.increments import Since
 from faucet_dagster.connectors.systems.bigquery import service
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.lineage import DatasetColumn
+from faucet_dagster.lineage.graph.queries import proven_origins
 from tests.connectors.systems.bigquery.stand_in import Fault
 from tests.workspace import end
 
@@ -58,8 +59,8 @@ def test_a_query_is_traced_to_its_tables(warehouse):
     warehouse.load("append", {"Id": [2, 1], "v": ["a", "b"]})
     source = warehouse.source(query=f"select id as n, ';' as mark from {warehouse.label}.t; # it's all")
     assert source.datasets == [warehouse.sink().dataset]
-    with source.open() as reader:
-        assert reader.origins == {"n": [DatasetColumn(warehouse.sink().dataset, "Id")]}
+    with source.open():
+        assert proven_origins(source.traced) == {"n": [DatasetColumn(warehouse.sink().dataset, "Id")]}
     assert read(source, Since("n", None)) == [{"n": 1, "mark": ";"}, {"n": 2, "mark": ";"}]
 
 

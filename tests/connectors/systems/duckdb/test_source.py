@@ -10,6 +10,7 @@ from faucet_dagster.connectors.systems.duckdb.source import CONFIG
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.core.types import JSON
+from faucet_dagster.lineage.graph.queries import proven_origins
 from tests.connectors.targets import Target
 
 UID = "0f8fad5b-d9cb-469f-a165-70867728950e"
@@ -197,21 +198,26 @@ def test_a_querys_datasets_are_the_tables_that_it_names(shop, query, names):
             {"Mix": ["people.Id", "orders.total"]},
         ),
         ("SELECT id FROM people UNION SELECT person FROM sales.orders", {"Id": ["people.Id", "orders.person"]}),
-        ("SELECT id FROM people EXCEPT SELECT person FROM sales.orders", {}),
-        ("SELECT id + range AS n, id FROM people, range(2)", {"Id": ["people.Id"]}),
-        ("SELECT total FROM sales.orders o(total, other)", {}),
-        ("SELECT person, total FROM sales.orders UNION BY NAME SELECT total, person FROM sales.orders", {}),
-        ("SELECT COLUMNS('Id'), #2 FROM people", {}),
+        ("SELECT id FROM people EXCEPT SELECT person FROM sales.orders", {"Id": ["people.Id"]}),
+        ("SELECT id + range AS n, id FROM people, range(2)", {"n": ["people.Id"], "Id": ["people.Id"]}),
+        ("SELECT total FROM sales.orders o(total, other)", {"total": ["orders.person"]}),
+        (
+            "SELECT person, total FROM sales.orders UNION BY NAME SELECT total, person FROM sales.orders",
+            {"person": ["orders.person"], "total": ["orders.total"]},
+        ),
+        ("SELECT COLUMNS('Id'), #2 FROM people", {"Id": ["people.Id"], "E mail": ["people.E mail"]}),
     ],
 )
 def test_origins_hold_only_what_is_proven(shop, query, origins):
-    with shop.source(query=query).open() as reader:
+    source = shop.source(query=query)
+    with source.open():
         assert {
             name: [f"{column.dataset.name.split('.')[-1]}.{column.name}" for column in columns]
-            for name, columns in reader.origins.items()
+            for name, columns in proven_origins(source.traced).items()
         } == origins
 
 
 def test_a_table_is_read_as_it_is(shop):
-    with shop.source().open() as reader:
-        assert (reader.origins, reader.schema.names) == (None, ["Id", "E mail", "home"])
+    source = shop.source()
+    with source.open() as reader:
+        assert (source.traced, reader.schema.names) == (None, ["Id", "E mail", "home"])

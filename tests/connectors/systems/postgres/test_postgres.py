@@ -9,6 +9,7 @@ import pytest
 from faucet_dagster.connectors.increments import Since
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.types import type_name
+from faucet_dagster.lineage.graph.queries import proven_origins
 from scripts.services import Postgres
 from tests.connectors.tables.databases import column, read
 from tests.workspace import end
@@ -107,8 +108,9 @@ def test_arrays_of_several_depths_and_composites_are_json(target):
 def test_a_query_is_not_traced_where_its_dataset_is_only_a_guess(target):
     target.sql("CREATE TABLE t (n int)")
     query = {"query": "SELECT n FROM t"}
-    with target.source(**query, url=target.url.replace("%3D", "%3Dpublic,")).open() as reader:
-        assert reader.origins == {}
+    source = target.source(**query, url=target.url.replace("%3D", "%3Dpublic,"))
+    with source.open():
+        assert proven_origins(source.traced) == {}
 
 
 def test_a_query_that_fails_midway_is_no_short_input(target):

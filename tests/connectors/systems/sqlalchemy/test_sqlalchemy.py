@@ -6,6 +6,7 @@ import pytest
 
 from faucet_dagster.connectors.systems.sqlalchemy.source import CONFIG
 from faucet_dagster.core.errors import RunError
+from faucet_dagster.lineage.graph.queries import proven_origins
 from tests.connectors.tables.databases import column, execute, on, read
 from tests.workspace import end
 
@@ -39,8 +40,8 @@ def test_a_query_is_read_as_it_was_written_and_traced(target):
     target.load("append", {"n": [2, 1, 3]})
     source = source_of(target, query="SELECT n, '%s :x' AS c FROM t;")
     assert read(source, "n", pa.scalar(2))[1] == [{"n": 2, "c": "%s :x"}, {"n": 3, "c": "%s :x"}]
-    with source.open() as reader:
-        assert [origin.name for origin in reader.origins["n"]] == ["n"]
+    with source.open():
+        assert [origin.name for origin in proven_origins(source.traced)["n"]] == ["n"]
     assert source.datasets[0].namespace == target.sink().dataset.namespace
 
 
