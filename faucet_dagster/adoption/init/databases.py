@@ -30,9 +30,14 @@ def table_source(database: SourceSpec, table: str | None) -> SourceSpec:
 def refuse_unknown_table(spec: SourceSpec) -> None:
     """For a table that could not be read."""
     table, tables = spec.config.get("table"), tables_of(spec)
-    if table and split(table)[1].lower() not in (split(each)[1].lower() for each in tables):
+    if not table:
+        return
+    namesakes = [each for each in tables if split(each)[1].lower() == split(table)[1].lower()]
+    if not namesakes:
         cure = suggestion(table, tables) or "Leave out --table to list them."
         raise ConfigError(f"the database has no table '{table}'. {cure}")
+    if not split(table)[0] and all(split(each)[0] for each in namesakes):
+        raise ConfigError(f"the table '{table}' is in another schema. Name it as one of: {', '.join(namesakes)}.")
 
 
 def tables_of(database: SourceSpec) -> list[str]:

@@ -102,7 +102,7 @@ def _examined(
     try:
         spec, sample = sample_source(source, table, options, file_type)
         _refuse_what_cannot_run(sample)
-        return spec, sample, decide_masks(sample.columns)
+        return spec, sample, decide_masks(sample.columns, spec.name)
     except Exception as cause:
         error = as_faucet_error(cause)
     # Raised out here, it has no context, whose text may hold a secret or a value.

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any, cast
 
-from faucet_dagster.adoption.init.json_records import records_path
+from faucet_dagster.adoption.init.json_records import with_records_path
 from faucet_dagster.adoption.init.sample import Sample
 from faucet_dagster.adoption.init.source_spec import SourceSpec, as_name, name_in_url
 from faucet_dagster.connectors.reading.archives import contents
@@ -34,8 +34,7 @@ def file_source(path: str, options: Mapping[str, Any], system: str | None) -> So
     file = typical_file(path, options, system)
     spec = SourceSpec(system or _format_of(file), {"path": path, **options}, _name_of(path))
     if spec.type == "json" and "records_path" not in options:
-        found = records_path(_head(file, options.get("encoding")))
-        return spec.with_options(records_path=found) if found else spec
+        return with_records_path(spec, _head(file, options.get("encoding")))
     return spec
 
 

@@ -3,9 +3,10 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from faucet_dagster.adoption.init.people import is_value
+from faucet_dagster.adoption.init.source_spec import SourceSpec
 from faucet_dagster.core.names import FieldPath, dotted, words
 
 _TOKEN = re.compile(rb'("(?:[^"\\]|\\.)*+")(\s*:)?|[\[\]{}]')
@@ -14,13 +15,16 @@ _BESIDE_RECORDS = frozenset(words("errors warnings messages links included meta 
 _DEEPEST = 4
 
 
-def records_path(text: bytes) -> str:
-    """Empty if the document is the list itself, or one record, or one of several."""
+def record_lists(text: bytes) -> list[str]:
+    """The paths of the lists that may be the records, the likeliest first.
+
+    There is none if the document is the list itself, or one record, or one of several.
+    """
     objects: Counter[FieldPath] = Counter()
     keys = set()
     for event, path in _events(text):
         if event == "another document":
-            return ""
+            return []
         if event == "key":
             keys.add(dotted(path).lower())
         elif len(path) <= _DEEPEST and path and not _BESIDE_RECORDS & set(map(str.lower, path)):
@@ -32,15 +36,27 @@ def records_path(text: bytes) -> str:
         if (path[-1].lower() in _USUAL and (count or not is_a_record)) or (count and not is_a_record)
         if not any(is_value(key) or "${" in key for key in path)
     ]
-    best = max(found, key=lambda path: (objects[path] > 0, path[-1].lower() in _USUAL, objects[path]), default=())
-    # An answer with no records yet has nothing to go by but its one list.
-    return dotted(best or (next(iter(objects)) if len(objects) == len(keys) == 1 and _is_empty(text) else ()))
+    if not found and len(objects) == len(keys) == 1 and _is_empty(text):
+        found = list(objects)  # An answer with no records yet has nothing to go by but its one list.
+    found.sort(key=lambda path: (objects[path] > 0, path[-1].lower() in _USUAL, objects[path]), reverse=True)
+    return [dotted(path) for place, path in enumerate(found) if objects[path] or not place]
 
 
-def next_page_paths(text: bytes) -> list[str]:
-    """Of the keys beside the records that may tell of another page, such as `links.next` and `has_more`."""
+def with_records_path(spec: SourceSpec, text: bytes) -> SourceSpec:
+    """The source, told where its records are, and with a note if another list of records is left unread."""
+    lists = [] if "records_path" in spec.config else record_lists(text)
+    if len(lists) > 1:
+        # The other keys are not named: in a document that is keyed by its data, they are values.
+        spec = spec.with_options(
+            f"Of the document's {len(lists):,} lists of records, only `{lists[0]}` is read. Pick another with "
+            "--set records_path=PATH."
+        )
+    return spec.with_options(records_path=lists[0]) if lists else spec
+
+
+def paths_beside_records(text: bytes, telling: Set[str]) -> list[str]:
+    """Of the keys that are in no list, and have one of the `telling` words in their path."""
     paths = (path for event, path in _events(text) if event == "key" and len(path) <= _DEEPEST)
-    telling = {"next", "more", "cursor", "continuation", "pages"}
     return [dotted(path) for path in paths if telling & set(words(dotted(path))) and not any(map(is_value, path))]
 
 

@@ -61,12 +61,15 @@ def _rules(masks: Masks) -> Iterator[Entry]:
             yield by_pattern(path[0], reason)
     yield from (by_pattern(key, reason) for key, reason in masks.keys.items())
     if masks.inside:
-        columns = list({name: None for names in masks.inside.values() for name in names})
+        holders = list({name: None for names in masks.inside.values() for name in names})
         found = [detector.value for detector in Detector if detector in masks.inside]
-        yield Entry({"detect": found, "action": "hash"}, f"found inside {_some(columns)}")
-    spared = [Detector.CARD] if masks.by_chance else []
-    if rest := [detector.value for detector in Detector if detector not in (*masks.inside, *spared)]:
-        why = f"; no card, as numbers in {_some(list(masks.by_chance))} pass for one by chance" if spared else ""
+        yield Entry({"detect": found, "action": "hash"}, f"found inside {_some(holders)}")
+    if rest := [detector.value for detector in Detector if detector not in (*masks.inside, *masks.by_chance)]:
+        why = "".join(
+            f"; no {detector.value}, as values in {_some(list(columns))} pass for one by chance"
+            for detector, columns in masks.by_chance.items()
+            if detector not in masks.inside
+        )
         yield Entry({"detect": rest, "action": "redact"}, f"inside any text{why}")
 
 

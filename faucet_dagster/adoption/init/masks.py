@@ -1,6 +1,6 @@
 """Decides what to mask. Nothing that it gives holds a value, or a key that may have come with the data."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,9 +13,11 @@ from faucet_dagster.adoption.init.people import (
     is_value,
     names_a_role,
     names_a_secret,
+    names_part_of_a_name,
     names_personal_data,
 )
 from faucet_dagster.adoption.init.sample import SampledColumn
+from faucet_dagster.adoption.init.things import holds_versions, is_attribute, names_a_thing, never_names_people
 from faucet_dagster.core.names import FieldPath, fold
 from faucet_dagster.core.types import NUMBERS, kind
 from faucet_dagster.core.values import json_text
@@ -53,13 +55,13 @@ class Reason:
 class Masks:
     """`keys` are masked under whatever parent. `inside` has the columns in whose text each detector found something.
 
-    `by_chance` are the columns of long numbers that are no cards, and of which one in ten would pass for one.
+    `by_chance` has the columns that each detector would mistake: long numbers for cards, and versions for addresses.
     """
 
     fields: dict[FieldPath, Reason] = field(default_factory=dict)
     keys: dict[str, Reason] = field(default_factory=dict)
     inside: dict[Detector, dict[str, None]] = field(default_factory=dict)
-    by_chance: dict[str, None] = field(default_factory=dict)
+    by_chance: dict[Detector, dict[str, None]] = field(default_factory=dict)
     keyed_by_values: set[str] = field(default_factory=set)
 
     @property
@@ -68,20 +70,31 @@ class Masks:
         return bool(self.inside) or any(reason.action is Action.HASH for reason in reasons)
 
 
+@dataclass(frozen=True)
+class _Name:
+    """That of a column or a key. `parent` names the table or the object that has it, beside its `siblings`."""
+
+    text: str
+    parent: str = ""
+    siblings: Collection[str] = ()
+
+
 def can_be_written(name: str) -> bool:
     """Whether a pipeline file can name it."""
     return bool(name.strip()) and "${" not in name
 
 
-def decide_masks(columns: Sequence[SampledColumn]) -> Masks:
-    masks = Masks()
+def decide_masks(columns: Sequence[SampledColumn], table: str) -> Masks:
+    masks, names = Masks(), [column.name for column in columns]
     for column in columns:
-        if reason := _Column(masks, column.name).reason(column):
+        if reason := _Column(masks, column.name).reason(column, _Name(column.name, table, names)):
             masks.fields[column.name,] = reason
-    if masks.by_chance:  # No rule will then look for cards unasked, so none may be missed between the judged values.
+    # No rule will run these detectors unasked, so no finding may be missed between the judged values.
+    for detector, mistaken in masks.by_chance.items():
         for column in columns:
-            if (column.name,) not in masks.fields and _has_a_card_in_text(column):
-                masks.inside.setdefault(Detector.CARD, {})[column.name] = None
+            is_spared = detector is Detector.IPV4 and column.name in mistaken
+            if (column.name,) not in masks.fields and not is_spared and _has_in_text(column, detector):
+                masks.inside.setdefault(detector, {})[column.name] = None
     # What is masked whole needs no rule for its parts.
     whole = set(masks.fields)
     masks.fields = {
@@ -97,21 +110,21 @@ class _Column:
         self._masks = masks
         self._name = name
 
-    def reason(self, column: SampledColumn) -> Reason | None:
+    def reason(self, column: SampledColumn, name: _Name) -> Reason | None:
         if column.is_json:
-            return self.of_json(column.name, (column.name,) if can_be_written(column.name) else None, column.values())
+            return self.of_json(name, (column.name,) if can_be_written(column.name) else None, column.values())
         holds = kind(column.type)
         if holds == "boolean":
             return None
-        if reason := _by_name(column.name):
+        if reason := _by_name(name):
             return reason
         if holds in NUMBERS:
             return self._of_long_numbers(column.values())
         if holds == "binary":
             return _of_bytes(column)
-        return self._of_text(column.name, column.values()) if holds == "string" else None
+        return self._of_text(name, column.values()) if holds == "string" else None
 
-    def of_json(self, name: str, path: FieldPath | None, values: pa.StringArray) -> Reason | None:
+    def of_json(self, name: _Name, path: FieldPath | None, values: pa.StringArray) -> Reason | None:
         """With no `path`, no rule can lead to what is in it."""
         is_yes_or_no = len(values) and pc.all(pc.is_in(values, pa.array(["true", "false"]))).as_py()
         if not is_yes_or_no and (reason := _by_name(name)):
@@ -123,10 +136,10 @@ class _Column:
         return (
             self._of_text(name, texts)
             or self._of_long_numbers(json_text.numbers(values).drop_null())
-            or self._of_objects(path, values.filter(json_text.is_object(values)))
+            or self._of_objects(name.text, path, values.filter(json_text.is_object(values)))
         )
 
-    def _of_objects(self, path: FieldPath | None, objects: pa.StringArray) -> Reason | None:
+    def _of_objects(self, name: str, path: FieldPath | None, objects: pa.StringArray) -> Reason | None:
         """A key that most objects have is taken for a name. Any other may be a value, such as a user's name.
 
         One object alone shows nothing of that, so of its keys only those that are known as names are taken.
@@ -142,22 +155,22 @@ class _Column:
         if 2 * sum(map(is_person, spelt)) > len(spelt):
             return Reason(Action.REDACT, "its keys look personal")
         apart = dict.fromkeys(each["values"] for place, each in enumerate(counts) if place < _MOST_RARE_KEYS)
-        apart |= dict.fromkeys(key for key in spelt.values() if key in usual or _by_name(key))
+        apart |= dict.fromkeys(key for key in spelt.values() if key in usual or _by_name(_Name(key)))
         groups = [(key, values.filter(pc.equal(keys, key))) for key in apart]
         groups.append(("", values.filter(pc.invert(pc.is_in(keys, pa.array(list(apart), pa.string()))))))
         for key, members in groups:
             is_named = key in usual and can_be_written(key) and key == key.strip() and not is_value(key)
             below = (*path, key) if path and is_named else None
-            reason = self.of_json(key, below, members.drop_null()) if len(members) else None
+            reason = self.of_json(_Name(key, name, apart), below, members.drop_null()) if len(members) else None
             if reason and below:
                 self._masks.fields[below] = reason
-            elif reason and (_by_name(key) or names_a_role(key)) and not is_value(key):
+            elif reason and (_by_name(_Name(key)) or names_a_role(key)) and not is_value(key):
                 self._masks.keys.setdefault(key.strip(), reason)
             elif reason:
                 return Reason(Action.REDACT, "it holds personal values, under keys that vary")
         return None
 
-    def _of_text(self, name: str, values: pa.StringArray) -> Reason | None:
+    def _of_text(self, name: _Name, values: pa.StringArray) -> Reason | None:
         if not len(values):
             return None
         if reason := self._of_long_numbers(values):
@@ -165,15 +178,18 @@ class _Column:
         texts = pc.utf8_trim_whitespace(_spread(values))
         texts = texts.filter(pc.not_equal(texts, ""))
         found = _findings(texts)
+        if holds_versions(name.text) and found.pop(Detector.IPV4, None):
+            self._masks.by_chance.setdefault(Detector.IPV4, {})[self._name] = None
         bare = {detector: _without_prose(hits) for detector, hits in found.items()}
         if bare and 4 * sum(bare.values()) >= len(texts):
             return Reason(Action.HASH, _HOLDS[max(bare, key=bare.__getitem__)])
         if len(texts) and 4 * pc.match_substring_regex(texts, _IPV6).true_count >= len(texts):
             return Reason(Action.HASH, _HOLDS[Detector.IPV4])
-        distinct = pc.unique(texts).to_pylist()
+        distinct = [] if never_names_people(name.text, name.parent) else pc.unique(texts).to_pylist()
         if distinct and 5 * sum(map(is_person, distinct)) >= len(distinct):
             return Reason(Action.HASH, "people's names")
-        if names_a_role(name) and 2 * pc.match_substring_regex(texts, "[0-9]").true_count < len(texts):
+        is_of_people = names_a_role(name.text) or names_part_of_a_name(name.text)
+        if is_of_people and 2 * pc.match_substring_regex(texts, "[0-9]").true_count < len(texts):
             return Reason(Action.HASH, "by its name")
         if pc.any(pc.match_substring_regex(values, _STREET)).as_py():
             return Reason(Action.REDACT, "street addresses, which no detector finds")
@@ -191,14 +207,16 @@ class _Column:
         if cards and 2 * cards >= len(long):
             return Reason(Action.HASH, _HOLDS[Detector.CARD])
         if cards:
-            self._masks.by_chance[self._name] = None
+            self._masks.by_chance.setdefault(Detector.CARD, {})[self._name] = None
         return None
 
 
-def _by_name(name: str) -> Reason | None:
-    if names_a_secret(name):
+def _by_name(name: _Name) -> Reason | None:
+    if is_attribute(name.text) or names_a_thing(name.text, name.parent, name.siblings):
+        return None
+    if names_a_secret(name.text):
         return Reason(Action.REDACT, "by its name")
-    return Reason(Action.HASH, "by its name") if names_personal_data(name) else None
+    return Reason(Action.HASH, "by its name") if names_personal_data(name.text) else None
 
 
 def _of_bytes(column: SampledColumn) -> Reason | None:
@@ -208,16 +226,16 @@ def _of_bytes(column: SampledColumn) -> Reason | None:
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None
     masks = Masks()
-    reason = _Column(masks, column.name)._of_text(column.name, texts)
+    reason = _Column(masks, column.name)._of_text(_Name(column.name), texts)
     return reason or (Reason(Action.REDACT, "personal values in its bytes") if masks.inside else None)
 
 
-def _has_a_card_in_text(column: SampledColumn) -> bool:
+def _has_in_text(column: SampledColumn, detector: Detector) -> bool:
     if kind(column.type) != "string":
         return False
     values = json_text.unquote(column.values()) if column.is_json else column.values()
     texts = values.filter(pc.invert(pc.match_substring_regex(values, _LONG_NUMBER)))
-    return bool(has_finding(texts, [Detector.CARD]).true_count)
+    return bool(has_finding(texts, [detector]).true_count)
 
 
 def _spread(values: pa.StringArray) -> pa.StringArray:
@@ -242,4 +260,4 @@ def _without_prose(texts: pa.StringArray) -> int:
 def _is_personal_json(texts: pa.StringArray) -> bool:
     objects = json_text.parsed(texts.filter(pc.match_substring_regex(texts, r'^(\[\s*)?\{\s*"')))[0].drop_null()
     masks = Masks()
-    return bool(len(objects) and (_Column(masks, "").of_json("", ("",), objects) or masks.fields or masks.keys))
+    return bool(len(objects) and (_Column(masks, "").of_json(_Name(""), ("",), objects) or masks.fields or masks.keys))

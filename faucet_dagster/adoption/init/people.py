@@ -16,9 +16,11 @@ _SECRET = re.compile(r"\b(pass(word|wd|wort|phrase)s?|pwd|cv[vc]2?|(pin|secret|t
 _ROLES = (
     "doctor|physician|nurse|patient|customer|client|employee|member|person|student|teacher|author|owner|manager|user"
     "|contact|recipient|sender|applicant|guest|passenger|driver|spouse|guardian|(card|account) ?holder|assignee"
+    "|beneficiary|payee|payer|buyer|candidate|subscriber|donor|attendee|participant"
     "|kunde|kundin|mitarbeiter(in)?|cliente|paciente|emergency contact|next of kin"
 )
 _ROLE = re.compile(rf"({_ROLES})s?|[a-z]+ed by")
+_PART_OF_A_NAME = ("first", "middle", "last", "maiden")
 # These go beyond what stops a run, since a proposal can be deleted and an abort cannot.
 _PERSONAL = re.compile(
     rf"""\b (?:
@@ -27,6 +29,8 @@ _PERSONAL = re.compile(
       | (?:home|work|office|business|day|mobile|contact|primary|personal|user|customer)(?:phone|e?mail)
       | (?:e?mail|ip)addr | ^cell$ | (?:cell|contact|phone|mobile)\ ?(?:number|num|nbr|no) | whats\ ?app
       | (?:credit|debit)card(?:number|num|no) | ^social$ | nino? | ^tin$ | aadhaa?r | cpf | nhs\ ?(?:number|no)
+      | bank\ ?(?:account|acct)$ | acct\ ?(?:number|num|no) | imei | (?:licen[cs]e|number)\ ?plate
+      | (?:twitter|instagram|linked\ ?in|facebook|skype|telegram)\ ?(?:handle|url|profile|id)
       | (?:vor|nach|familien)name | geburts(?:datum|tag) | telefon(?:nummer)? | adress?e | anschrift | stra(?:ss|ß)e
       | ^nom$ | prenom | courriel | naissance | ^nombre$ | apellidos? | correo | telefono | direccion | nacimiento
       | ^nome$ | cognome | имя | фамилия | фио | телефон | адрес
@@ -53,21 +57,25 @@ _LONGEST_NAME = 60
 
 
 def names_a_secret(name: str) -> bool:
-    return bool(_SECRET.search(_spaced(name)))
+    return bool(_SECRET.search(spaced(name)))
 
 
 def names_personal_data(name: str) -> bool:
-    return has_personal_name(name, pa.string()) or bool(_PERSONAL.search(_spaced(name)))
+    return has_personal_name(name, pa.string()) or bool(_PERSONAL.search(spaced(name)))
 
 
 def names_a_role(name: str) -> bool:
     """As `doctor` and `approved_by` do."""
-    return bool(_ROLE.fullmatch(_spaced(name)))
+    return bool(_ROLE.fullmatch(spaced(name)))
+
+
+def names_part_of_a_name(name: str) -> bool:
+    return spaced(name) in _PART_OF_A_NAME
 
 
 def names_sensitive_data(name: str) -> bool:
     """Whether it names what identifies nobody, and says much about whoever is identified."""
-    return bool(_SENSITIVE.search(_spaced(name)))
+    return bool(_SENSITIVE.search(spaced(name)))
 
 
 def is_usual_name(name: str) -> bool:
@@ -99,7 +107,8 @@ def is_detected(name: str) -> bool:
     return bool(has_finding(pa.array([name.encode(errors="replace")]).view(pa.string()), Detector).true_count)
 
 
-def _spaced(name: str) -> str:
+def spaced(name: str) -> str:
+    """Its words in lower case, with a space between them."""
     return " ".join(words(_plain(name)))
 
 

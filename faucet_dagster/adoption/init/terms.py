@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from faucet_dagster.adoption.init.masks import Masks, can_be_written
-from faucet_dagster.adoption.init.people import names_sensitive_data
+from faucet_dagster.adoption.init.people import names_personal_data, names_sensitive_data
 from faucet_dagster.adoption.init.sample import Sample, SampledColumn
 from faucet_dagster.core.batch import CameAs
 from faucet_dagster.core.names import check_name, words
@@ -82,6 +82,8 @@ def _field(column: SampledColumn, sample: Sample, masks: Masks, key: tuple[str, 
         settings |= {"required": True} | ({"primary_key": True} if sample.key else {})
     if (column.name,) not in masks.fields and names_sensitive_data(column.name):
         comments.append("sensitive, and not masked")
+    elif (column.name,) not in masks.fields and seen == "string" and names_personal_data(column.name):
+        comments.append("not masked, as it seems to identify nobody")
     return Entry(settings, "; ".join(comments))
 
 

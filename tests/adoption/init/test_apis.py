@@ -78,6 +78,40 @@ def test_a_token_for_the_next_page_is_sent_back(drafted, api):
     assert [row["id"] for row in drafted(f"{api.url}/a").load()] == [1, 2]
 
 
+@pytest.mark.parametrize(
+    ("param", "start", "beside"),
+    [
+        ("skip", int, lambda at: {"total": 5, "skip": at}),
+        ("offset", int, lambda at: {"meta": {"totalCount": 5}}),
+        ("page", lambda page: 2 * int(page) - 2, lambda at: {"total_pages": 3}),
+        ("page", lambda page: 2 * int(page), lambda at: {"total": 5}),
+        ("starting_after", lambda last: int(last) + 1, lambda at: {"has_more": at < 4}),
+    ],
+    ids=["echoed offset", "offset", "pages from 1", "pages from 0", "after the last id"],
+)
+def test_an_answer_that_only_says_how_much_there_is_is_read_to_its_end(drafted, api, param, start, beside):
+    def answer(asked):
+        at = start(asked.query[param]) if param in asked.query else 0
+        return reply({"data": [{"id": n} for n in range(5)][at : at + 2], **beside(at)})
+
+    api.replies["/a"] = answer
+    assert [row["id"] for row in drafted(f"{api.url}/a").load()] == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("answer", "sign"),
+    [(reply({"total": 9, "data": RECORDS}), "total"), (reply(RECORDS, X_Total_Count=9), "X-Total-Count")],
+)
+def test_a_total_that_no_paging_reaches_is_warned_of(drafted, api, answer, sign):
+    api.replies["/a"] = [answer]
+    assert f"though its `{sign}` tells of more" in drafted(f"{api.url}/a").draft.warnings[0]
+
+
+def test_a_list_of_records_that_is_left_unread_is_warned_of(drafted, api):
+    api.replies["/a"] = [reply({"users": RECORDS, "posts": [{"id": 1}, {"id": 2}]})]
+    assert "2 lists of records, only `posts` is read" in drafted(f"{api.url}/a").draft.warnings[0]
+
+
 def test_paging_that_cannot_be_worked_out_is_warned_of(drafted, api):
     api.replies["/a"] = [reply({"next_cursor": "ignored", "data": RECORDS})]
     found = drafted(f"{api.url}/a")

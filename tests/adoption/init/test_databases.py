@@ -44,6 +44,12 @@ def test_a_table_is_picked_from_a_list_and_keeps_its_key(drafted, workspace, dat
     assert workspace.leaks("ann@example.com") == []
 
 
+def test_a_table_in_another_schema_is_pointed_to(drafted, workspace):
+    workspace.duckdb("create schema raw; create table raw.people (n integer)", workspace.given("shop.db").name)
+    with pytest.raises(ConfigError, match=r"in another schema\. Name it as one of: raw\.people"):
+        drafted("shop.db", table="people")
+
+
 @pytest.mark.slow
 def test_a_folder_in_an_object_store_is_read_and_its_keys_go_into_variables(drafted, workspace, monkeypatch):
     with s3(workspace.folder) as place:

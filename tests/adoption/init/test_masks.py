@@ -124,3 +124,45 @@ def test_records_that_are_keyed_by_addresses_are_refused_without_showing_one(dra
     with pytest.raises(FaucetError, match="named like a personal value") as refusal:
         drafted("in.json", json.dumps({"ann@example.com": {"n": 1}}))
     assert "ann@" not in refusal.value.message
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "masked"),
+    [
+        ("products.csv", "id,name,brand,color\n1,Anna Dress,Calvin Klein,Ruby\n", []),
+        ("export.csv", "id,name,price\n1,Desk Lamp,9.50\n", []),
+        ("stores_2024.csv", "id,name,city\n1,Harbour,Charlotte\n", []),
+        ("stores.csv", "id,name\n1,Maria Okafor\n", ["name"]),
+        ("export.csv", "id,name\n1,Zq Xu\n", ["name"]),
+        ("export.csv", "id,name,price,age\n1,Zq Xu,9.50,30\n", ["name"]),
+        ("clinic_dataset.csv", "id,name\n1,Zq Xu\n", ["name"]),
+        ("customers_by_city.csv", "id,name,star_of_the_month\n1,Zq Xu,Maria Okafor\n", ["name", "star_of_the_month"]),
+    ],
+)
+def test_a_name_is_left_clear_only_where_it_is_a_things(drafted, file, content, masked):
+    assert list(drafted(file, content).masks) == masked
+
+
+def test_a_nested_name_goes_by_what_holds_it(drafted):
+    record = {"buyer": {"name": "Zq"}, "fields": {"name": "Xu"}, "line_items": [{"name": "Lamp"}], "job": {"name": "a"}}
+    assert list(drafted("in.jsonl", [record, record]).masks) == ["buyer.name", "fields.name"]
+
+
+def test_what_only_tells_about_a_personal_value_is_left_clear(drafted):
+    clear = ["email_sent_at", "phone_type", "address_id", "is_mobile", "password_changed_at", "birth_rate"]
+    personal = ["birth_date", "born_on", "tax_id", "WhatsApp", "last", "bank_account", "imei", "beneficiary"]
+    found = drafted("in.jsonl", [dict.fromkeys(clear + personal, "zq") | {"email_status": "ann@example.com"}])
+    assert list(found.masks) == [*personal, "email_status"]
+    assert "{ name: phone_type, type: string }  # not masked, as it seems to identify nobody" in found.text
+
+
+def test_a_rare_ip_address_in_text_is_masked_also_beside_versions(drafted, workspace):
+    notes = ["fine"] * 12_000
+    notes[-3] = "seen from 203.0.113.9"
+    found = drafted("in.csv", "app_version,note\n" + "".join(f"10.2.0.1,{note}\n" for note in notes))
+    assert (found.masks, len(found.load()), workspace.leaks("203.0.113.9")) == ({}, 12_000, [])
+
+
+def test_versions_land_as_they_are(drafted):
+    found = drafted("in.csv", "app_version,user_agent\n10.2.0.1,Chrome/120.0.0.0 Safari/537.36\n")
+    assert found.load() == [{"app_version": "10.2.0.1", "user_agent": "Chrome/120.0.0.0 Safari/537.36"}]
