@@ -7,6 +7,7 @@ from faucet_dagster.adoption.plan.result import Area, Change, CheckChange, Count
 from faucet_dagster.connectors.protocol import WriteMode
 from faucet_dagster.core.names import FieldPath, fold, fold_path
 from faucet_dagster.core.types import DeclaredType
+from faucet_dagster.engine.report import RowCounts
 from faucet_dagster.engine.state.outline import CheckOutline, ColumnOutline, Outline
 from faucet_dagster.guardrails.contract.config import ContractConfig
 from faucet_dagster.guardrails.contract.versions import differences, keeps_type
@@ -53,13 +54,13 @@ def contract_changes(old: ContractConfig | None, new: ContractConfig | None) -> 
 
 
 def pipeline_changes(old: Outline, new: Outline, *, is_same_target: bool) -> Iterator[Change]:
-    """`is_same_target` is for two spellings of one."""
+    """`is_same_target` is true also for two spellings of one."""
 
     def changed(subject: str, before: object, after: object, *, breaking: bool = False) -> Change:
         detail, alters = f"{before or 'none'} → {after or 'none'}", (WHOLE_TARGET,) * breaking
         return Change(Area.PIPELINE, "changed", subject, detail, breaking, alters)
 
-    if old.target != new.target and not is_same_target:
+    if not is_same_target:
         yield changed("target", old.target, new.target, breaking=True)
     if old.write_mode != new.write_mode:
         # Either the rows of earlier runs are lost, or those of later ones come twice.
@@ -71,6 +72,23 @@ def pipeline_changes(old: Outline, new: Outline, *, is_same_target: bool) -> Ite
     for name in old.settings | new.settings:
         if old.settings.get(name) != new.settings.get(name):
             yield changed(name, old.settings.get(name), new.settings.get(name))
+
+
+def merge_key_changes(old: Outline, new: Outline, pairs: Sequence[Pair]) -> Iterator[Change]:
+    """A key that is masked or computed otherwise no longer finds the rows that are loaded."""
+    both_merge = old.write_mode is new.write_mode is WriteMode.MERGE
+    key = set(map(fold, old.merge_key)) & set(map(fold, new.merge_key)) if both_merge else set()
+    for before, after in pairs:
+        if not (before and after and fold(after.name) in key):
+            continue
+        if (before.mask, _making(before)) != (after.mask, _making(after)):
+            detail = f"{after.name} may get other values, so loaded rows would come twice"
+            yield Change(Area.PIPELINE, "changed", "merge key", detail, True, (WHOLE_TARGET,))
+
+
+def row_changes(old: RowCounts | None, new: RowCounts | None) -> Iterator[Change]:
+    if old and new and old.written and new.quarantined and not new.written:
+        yield Change(Area.PIPELINE, "changed", "rows", "none would be written", breaking=True)
 
 
 def check_changes(old: Outline | None, new: Outline) -> Iterator[CheckChange]:

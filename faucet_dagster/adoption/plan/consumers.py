@@ -37,10 +37,22 @@ def consumers_of(pipeline: Pipeline, columns: Sequence[str]) -> list[Decision]:
     return worst_first(decisions)
 
 
+def last_wrote_its_target(pipeline: Pipeline) -> bool:
+    """Whether lineage has the pipeline's last run writing the dataset that its file now names, however it is spelt."""
+    with suppress(FaucetError):
+        graph = pipeline.estate.graph()
+        return _written(graph, pipeline) == [graph.node_of(pipeline.ends().sink.dataset)]
+    return False
+
+
+def _written(graph: ColumnGraph, pipeline: Pipeline) -> list[int]:
+    outputs = dict.fromkeys(step.output for step in graph.steps if step.job == f"run:{pipeline.name}")
+    return [node for node in outputs if not graph.nodes[node].is_quarantine]
+
+
 def _target(graph: ColumnGraph, pipeline: Pipeline) -> int | None:
-    written = (step.output for step in graph.steps if step.job == f"run:{pipeline.name}")
-    node = next((node for node in written if not graph.nodes[node].is_quarantine), None)
-    return graph.node_of(pipeline.ends().sink.dataset) if node is None else node
+    written = _written(graph, pipeline)
+    return written[0] if written else graph.node_of(pipeline.ends().sink.dataset)
 
 
 def _readers_that_never_ran(graph: ColumnGraph, pipeline: Pipeline) -> Iterator[Decision]:

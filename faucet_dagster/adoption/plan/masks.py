@@ -69,7 +69,9 @@ def _difference(subject: str, old: Mask | None, new: Mask | None, alters: tuple[
         return
     is_weaker = _hides(new) < _hides(old)
     kind = "added" if old is None else "removed" if new is None else "weakened" if is_weaker else "changed"
-    yield Change(Area.MASKING, kind, subject, f"{_spelt(old)} → {_spelt(new)}", is_weaker, alters)
+    # As under another key, the new digests would not join the old.
+    is_other_digest = bool(old and new and old.is_digest and new.is_digest)
+    yield Change(Area.MASKING, kind, subject, f"{_spelt(old)} → {_spelt(new)}", is_weaker or is_other_digest, alters)
 
 
 def _hides(mask: Mask | None) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from faucet_dagster.adoption.plan import comparing
-from faucet_dagster.adoption.plan.consumers import consumers_of
+from faucet_dagster.adoption.plan.consumers import consumers_of, last_wrote_its_target
 from faucet_dagster.adoption.plan.earlier import earlier_pipelines
 from faucet_dagster.adoption.plan.masks import mask_changes
 from faucet_dagster.adoption.plan.result import Area, Change, Plan
@@ -40,8 +40,12 @@ def plan_pipeline(
     sides = sides_of(pipeline, old, limit)
     before, label = (sides.last_run, "the last run") if against is None else (sides.earlier, os.fspath(against))
 
-    is_same_target = old is not None and old.whole.ends().sink.dataset == pipeline.whole.ends().sink.dataset
+    is_same_target = before is not None and (
+        before.outline.target == sides.edited.outline.target or _has_same_target(old, pipeline)
+    )
     changes = [*_changes(before, sides.edited, is_same_target=is_same_target), *_lost_names(earlier, old, pipeline)]
+    if before and limit is None:
+        changes += comparing.row_changes(before.outline.rows, sides.edited.outline.rows)
     altered = [column for change in changes for column in change.alters]
     plan = Plan(
         pipeline=pipeline.label,
@@ -74,6 +78,12 @@ def _one_partition(pipeline: Pipeline, key: str | None) -> Pipeline:
     return partitions[-1]
 
 
+def _has_same_target(old: Pipeline | None, pipeline: Pipeline) -> bool:
+    if old is None:
+        return last_wrote_its_target(pipeline.whole)
+    return old.whole.ends().sink.dataset == pipeline.whole.ends().sink.dataset
+
+
 def _changes(before: Side | None, after: Side, *, is_same_target: bool) -> Iterator[Change]:
     pairs = comparing.paired(before.outline.columns if before else (), after.outline.columns)
     yield from comparing.column_changes(pairs, after.outline.write_mode)
@@ -81,6 +91,7 @@ def _changes(before: Side | None, after: Side, *, is_same_target: bool) -> Itera
     if before:
         yield from mask_changes(before.outline.masking, after.outline.masking, pairs)
         yield from comparing.pipeline_changes(before.outline, after.outline, is_same_target=is_same_target)
+        yield from comparing.merge_key_changes(before.outline, after.outline, pairs)
     else:  # In a new pipeline, a declassify takes nothing away.
         yield from (
             replace(each, breaking=False) for each in mask_changes(MaskingOutline(), after.outline.masking, pairs)

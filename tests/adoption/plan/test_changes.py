@@ -2,7 +2,7 @@ import pytest
 
 from faucet_dagster import Estate, import_lineage
 from tests.adoption.plan.edits import changes, planned, ran
-from tests.workspace import end, masks
+from tests.workspace import end, masks, quality
 
 HASHED = masks(email="hash")
 SPARED = {"declassify": [{"field": "domain", "reason": "shared", "reviewed_by": "privacy"}]}
@@ -47,6 +47,7 @@ def test_nested_fields_move_with_their_column_and_are_masked_by_themselves(works
         (masks(email="redact"), HASHED, [("weakened", "email", True)]),
         (masks(email="partial"), masks({"field": "email", "action": "partial", "keep_last": 9}), None),
         (HASHED, masks(email="redact"), [("changed", "email", False)]),
+        (HASHED, masks(email="tokenize"), [("changed", "email", True)]),
         (HASHED, masks({"field_pattern": "mail", "action": "hash"}), [("added", "field_pattern: mail", False)]),
         (masks(DETECT, email="hash"), HASHED, [("removed", "detect: card", True)]),
         (HASHED, {"rules": HASHED["rules"]}, [("removed", "key", True)]),
@@ -91,6 +92,25 @@ def test_another_target_or_merge_key_is_breaking_and_another_policy_is_not(works
     plan = planned(workspace, sink=sink, drift={"on_drift": "evolve"})
     found = [("changed", "target", True), ("changed", "merge key", True), ("changed", "on_drift", False)]
     assert changes(plan, "pipeline") == found
+
+
+def test_another_spelling_of_the_last_runs_target_is_no_change(workspace):
+    ran(workspace)
+    plan = planned(workspace, sink=str(workspace.folder / "out.jsonl"))
+    assert (changes(plan, "pipeline"), plan.breaking) == ([], False)
+
+
+@pytest.mark.parametrize("edit", [{"masking": HASHED}, {"transforms": [{"derive": {"email": "upper(email)"}}]}])
+def test_a_merge_key_that_gets_other_values_is_breaking(workspace, edit):
+    sink = end("sqlite", path="out.db", table="t", write_mode="merge", key="email")
+    ran(workspace, sink=sink)
+    assert ("changed", "merge key", True) in changes(planned(workspace, sink=sink, **edit), "pipeline")
+
+
+@pytest.mark.parametrize(("most", "breaking"), [(5, False), (4, True)])
+def test_a_check_that_rejects_every_row_is_breaking(workspace, most, breaking):
+    ran(workspace)
+    assert planned(workspace, quality=quality("total", {"lte": most})).breaking is breaking
 
 
 def with_marts(workspace, sql):
