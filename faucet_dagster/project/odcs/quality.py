@@ -9,7 +9,7 @@ from typing import Any
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.core.names import FieldPath, dotted, fold
 from faucet_dagster.project.odcs.checks import Checks
-from faucet_dagster.project.odcs.counting import row_condition
+from faucet_dagster.project.odcs.counting import counts_all_rows, row_condition
 from faucet_dagster.project.odcs.entries import OURS, as_number, listed, made, number, ours, text
 from faucet_dagster.project.odcs.options import is_usable
 from faucet_dagster.project.settings.setting import Setting
@@ -41,6 +41,11 @@ _KEYS = (
     *("mustBeBetween", "mustNotBe", "mustNotBeBetween", "unit", "type", "metric", "rule", "arguments", "validValues"),
     *("query", "engine", "implementation", "id", "name", "dimension", "severity", "description", "method", "tags"),
     *("businessImpact", "schedule", "scheduler", "customProperties", "authoritativeDefinitions"),
+)
+_ASKS_FOR_BAD_ROWS = "it asks for bad rows to be there, and a check only limits them."
+_ONLY_SCORED = (
+    "it is scored, and stops nothing: a gate would keep the tolerated rows out. If they may go to the dlq, write the "
+    "check in the pipeline, with a threshold and on_failure: abort."
 )
 _HAIR = Decimal("1e-15")
 """Less than any share of a run's rows, which makes an inclusive bound exclusive."""
@@ -75,8 +80,8 @@ class _Range:
     @property
     def tolerated(self) -> Decimal:
         """The share of the rows that may be bad."""
-        if self.fewest or self.most is None:
-            raise _NoCheckError("it asks for bad rows to be there, and a check only limits them.")
+        if self.most is None or (self.fewest and not self.in_percent):
+            raise _NoCheckError(_ASKS_FOR_BAD_ROWS)
         if not self.in_percent and self.most > 0:
             raise _NoCheckError("a check tolerates a share of the rows, and not a number. Use unit: percent.")
         shares = (bound / 100 - (_HAIR if strict else 0) for bound, strict in self.upper if self.in_percent)
@@ -113,7 +118,7 @@ def add_rule(rule: Setting, path: FieldPath, checks: Checks) -> None:
             checks.shortfall.add(dimension, "this dimension is not known, so the check has that of its rule.")
     for check in found:
         if "threshold" in check and options.get("on_failure", checks.context.on_breach) != "warn":
-            checks.shortfall.add(rule, "it is scored, and stops nothing: a gate would keep the tolerated rows out.")
+            checks.shortfall.add(rule, _ONLY_SCORED)
             check["on_failure"] = "warn"
         checks.add(made(rule, options | check | ours(rule).entries))
 
@@ -121,7 +126,9 @@ def add_rule(rule: Setting, path: FieldPath, checks: Checks) -> None:
 def _checks_of(rule: Setting, path: FieldPath, checks: Checks) -> Iterator[dict[str, Any]]:
     kind = text(rule.get("type")).lower()
     written = text(rule.get("metric") or rule.get("rule"))
-    if kind == "sql":
+    if kind == "sql" and counts_all_rows(text(rule.get("query")), checks.table_names):
+        yield from _row_counts(_range(rule, ""), checks)
+    elif kind == "sql":
         try:
             condition = row_condition(text(rule.get("query")), checks.table_names, checks.columns, path)
         except ConfigError as error:
@@ -141,7 +148,10 @@ def _checks_of(rule: Setting, path: FieldPath, checks: Checks) -> Iterator[dict[
         if metric == "rowCount":
             yield from _row_counts(_range(rule, written), checks)
         else:
-            yield from _of_values(metric, rule, arguments, _range(rule, written).tolerated, path, checks)
+            wanted = _range(rule, written)
+            yield from _of_values(metric, rule, arguments, wanted.tolerated, path, checks)
+            if wanted.fewest:
+                checks.shortfall.add(rule, f"only its upper bound is judged: {_ASKS_FOR_BAD_ROWS}")
 
 
 def _range(rule: Setting, metric: str) -> _Range:

@@ -67,10 +67,14 @@ def with_odcs(
     pipeline = pipeline.updated(contract=contract)
     fields, checks = _fields_and_checks(table, document.updated(pipeline=pipeline), policy_tags, shortfall)
     version = needed(root, "version")
-    _refuse_references(table.holding([version, *fields, *checks, ours(table)]))
+    name = table.get("name")
+    _refuse_references(table.holding([version, *fields, *checks, ours(table), *filter(None, [name])]))
 
     own_fields = listed(contract.get("fields"))
-    pipeline = pipeline.updated(contract=contract.updated(version=version, fields=made(table, fields + own_fields)))
+    contract = contract.updated(version=version, fields=made(table, fields + own_fields))
+    if name and not contract.get("table"):  # An export keeps the table's name.
+        contract = contract.updated(table=name)
+    pipeline = pipeline.updated(contract=contract)
     quality = pipeline.get("quality") or table.holding({})
     if checks and isinstance(quality.value, dict):
         pipeline = pipeline.updated(quality=quality.updated(checks=made(table, listed(quality.get("checks")) + checks)))

@@ -32,6 +32,7 @@ def sql(where, **more):
         ({"rule": "duplicateCount", "mustBe": 0}, [("v unique", "quarantine")]),
         ({"metric": "rowCount", "mustBeBetween": [10, 20]}, [("min_rows 11", "abort"), ("max_rows 19", "abort")]),
         ({"metric": "rowCount", "mustNotBe": 0, "severity": "info"}, [("min_rows 1", "warn")]),
+        ({"type": "sql", "query": "select count(*) from orders;", "mustBeGreaterThan": 5}, [("min_rows 6", "abort")]),
         (sql("{property} < 0"), [('v sql ("v" < 0) is not true', "quarantine")]),
     ],
 )
@@ -62,6 +63,13 @@ def test_a_rule_becomes_the_checks_that_mean_the_same(workspace, rule, checks):
 def test_a_rule_that_no_check_means_is_listed_and_not_run(workspace, rule, reason):
     pipeline = define(workspace, prop("v", quality=[rule]))
     assert (checks_of(pipeline), reason in unenforced(pipeline)[PLACE]) == ([], True)
+
+
+def test_the_upper_end_of_a_tolerated_range_is_enforced_and_the_lower_is_listed(workspace):
+    pipeline = define(workspace, prop("v", quality=[{"metric": "nullValues", "mustBeBetween": [0, 50], "unit": "%"}]))
+    workspace.write("in.jsonl", [{"v": 1}, {"v": None}])
+    assert "v_max_null_rate" in workspace.stopped().stop.message
+    assert "only its upper bound is judged" in unenforced(pipeline)[PLACE]
 
 
 def test_a_rule_keeps_its_id_and_its_dimension(workspace):

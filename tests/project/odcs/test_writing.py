@@ -10,7 +10,7 @@ from faucet_dagster.cli import app
 from faucet_dagster.project.contracts import export_contract
 from scripts import datacontract_cli
 from tests.connectors.targets import no_server
-from tests.project.odcs.contracts import unenforced
+from tests.project.odcs.contracts import define, prop, unenforced
 from tests.workspace import masks, quality
 
 SAME = {"masking": masks(email="hash", card="partial")}
@@ -71,7 +71,11 @@ def exported(workspace, **blocks):
 
 def behaviour(config):
     checks = {each.check.name: (each.check, each.rule, each.before_masking) for each in config.quality.checks}
-    return config.contract.model_dump(exclude={"odcs"}), checks, config.sla
+    return config.contract.model_dump(exclude={"odcs", "table"}), checks, config.sla
+
+
+def test_an_export_keeps_the_name_of_the_table_that_was_read(workspace):
+    assert yaml.safe_load(export_contract(define(workspace, prop("v"))))["schema"][0]["name"] == "orders"
 
 
 def test_an_export_reads_back_to_the_same_contract_checks_and_service_levels(workspace):
