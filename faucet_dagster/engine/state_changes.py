@@ -13,15 +13,14 @@ from faucet_dagster.core.types import element_type, kind, nested_fields
 from faucet_dagster.engine.config import EngineConfig
 from faucet_dagster.engine.input.reading import Reading
 from faucet_dagster.engine.job import Job
+from faucet_dagster.engine.pending_drift import with_pending
 from faucet_dagster.engine.quarantine.dlq_state import DlqState
 from faucet_dagster.engine.report import RowCounts, Run
 from faucet_dagster.engine.stages import Stages
-from faucet_dagster.engine.state.models import PendingDrift, State
+from faucet_dagster.engine.state.models import State
 from faucet_dagster.engine.state.outline import Outline
 from faucet_dagster.guardrails.check import CheckResult
 from faucet_dagster.guardrails.drift.config import OnDrift
-from faucet_dagster.guardrails.drift.finding import DriftKind
-from faucet_dagster.guardrails.drift.policy import Ruling
 from faucet_dagster.guardrails.masking.actions import fingerprint
 from faucet_dagster.guardrails.masking.stage import Masking
 from faucet_dagster.guardrails.sla.config import MAX_WINDOW
@@ -62,30 +61,23 @@ def dlq_state_for_run(state: State, job: Job, key: tuple[str, ...] | None) -> Dl
     return state.envelopes.for_run(key, replaces=starts_over or job.write_mode is WriteMode.REPLACE)
 
 
-def with_pending(state: State, ruling: Ruling) -> State:
-    pending = ruling.pending and PendingDrift(findings=tuple(ruling.findings), accepted=ruling.pending)
-    return state.model_copy(update={"pending": pending})
-
-
 def after_reading(state: State, job: Job, reading: Reading, trace: Trace) -> State:
     """The state that goes with any of the run's rows."""
     changes = {
-        "masked_fields_seen": tuple(sorted({*state.masked_fields_seen, *reading.masked_fields_seen})),
         "key_fingerprint": None if job.write_mode is WriteMode.REPLACE else state.key_fingerprint,
         "contract": job.written.contract or state.contract,
     }
     if not reading.shown:
         return state.model_copy(update=changes)
     learned = {
+        "masked_fields_seen": tuple(sorted(reading.masked_fields_seen)),
         "accepted": reading.drift.accepted,
         "vetted": _vetted(state, reading, trace),
         "last_read": _last_read(state, job, reading),
     }
     if not reading.has_records and state.last_read is not None:
         del learned["last_read"]  # With no value to go by, the types of the last run are the better ones.
-    # An increment has seen only some rows, and the value that drifted may wait in the DLQ.
-    keeps_pending = job.config.source.config.is_incremental and not job.full_refresh and _is_of_values(state, reading)
-    return (state if keeps_pending else with_pending(state, reading.drift)).model_copy(update=changes | learned)
+    return with_pending(state, job, reading).model_copy(update=changes | learned)
 
 
 def _last_read(state: State, job: Job, reading: Reading) -> pa.Schema:
@@ -97,15 +89,6 @@ def _last_read(state: State, job: Job, reading: Reading) -> pa.Schema:
         known = {fold(column.name) for column in columns}
         fields += [field for field in state.last_read or () if fold(field.name) not in known]
     return pa.schema(fields)
-
-
-def _is_of_values(state: State, reading: Reading) -> bool:
-    """Whether the drift that waits is of a kind that this run, which finds none, could have missed."""
-    if reading.drift.pending or state.accepted != reading.drift.accepted:
-        return False
-    # Even a table's types may go by the rows that are read, as in SQLite.
-    kinds = {finding.kind for finding in state.pending.findings} if state.pending else set()
-    return not reading.is_typed or (state.envelopes.open > 0 and kinds == {DriftKind.TYPE_CHANGED})
 
 
 def after_success(state: State, job: Job, run: Run, written: int, now: datetime) -> State:
