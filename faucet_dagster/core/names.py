@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 FieldPath = tuple[str, ...]
 """A column's name, then the keys of a value nested in it. Lists are passed through and add no step."""
@@ -10,6 +11,11 @@ FieldPath = tuple[str, ...]
 def fold(name: str) -> str:
     """The form in which names are compared: case and outer spaces do not count."""
     return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+def first_spellings(names: Sequence[str]) -> dict[str, str]:
+    """By their folded form."""
+    return {fold(name): name for name in reversed(names)}
 
 
 def fold_path(path: FieldPath) -> FieldPath:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -42,6 +42,7 @@ class Columns:
         self._filters: list[Origin] = []
         self._asked_for: set[Origin] = set()
         self._clashed: set[Origin] = set()
+        self._opened: set[Origin] = set()
         self.steps: list[Step] = []
         self.label = ""
         self._stages: list[Stage] = []
@@ -59,6 +60,7 @@ class Columns:
             computed_from=self._computed_from,
             filters=self._filters,
             asked_for=asked_for,
+            opened=frozenset(self._opened),
             stages=self._stages,
             displaced=frozenset(self._clashed - asked_for),
         )
@@ -83,6 +85,7 @@ class Columns:
             self._current[fold(name)] = name, value
         own, value = self._current[fold(name)]
         self._asked_for.add(value.origin)
+        self._note_parts([value])
         return PlannedColumn(own, value, Copy(own))
 
     def parts(self, column: PlannedColumn) -> list[tuple[str, PlannedColumn]]:
@@ -115,11 +118,13 @@ class Columns:
         if sql:
             self.steps.append(Filter(self.label, sql))
 
-    def put(self, planned: Iterable[PlannedColumn]) -> None:
+    def put(self, planned: Sequence[PlannedColumn]) -> None:
         """Each column takes the place of the one with its name, or else comes last."""
+        self._note_parts(self._current[fold(column.name)][1] for column in planned if self.has(column.name))
         self.replace_all({fold(column.name): column for column in (*self.all(), *planned)}.values())
 
-    def displace(self, planned: Iterable[PlannedColumn]) -> None:
+    def displace(self, planned: Collection[PlannedColumn]) -> None:
+        self._note_parts(column.value for column in planned)
         self._clashed |= {column.value.origin for column in planned if not column.value.path}
 
     def replace_all(self, planned: Iterable[PlannedColumn]) -> None:
@@ -135,6 +140,9 @@ class Columns:
         self._current = {key: (column.name, column.value.named(column.name)) for key, column in columns.items()}
         self._values.extend(value for _, value in self._current.values() if value not in known)
         self.steps.append(Project(self.label, {c.name: c.recipe for c in columns.values() if c.recipe}))
+
+    def _note_parts(self, values: Iterable[Traced]) -> None:
+        self._opened |= {value.origin for value in values if value.path}
 
     def _reads(self, expression: Expression) -> list[tuple[PlannedColumn, FieldPath]]:
         reads = expression.resolve(name for name, _ in self._current.values())

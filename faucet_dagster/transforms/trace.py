@@ -81,6 +81,8 @@ class Trace:
     filters: Sequence[Origin]
     asked_for: frozenset[Origin]
     """The origins that a transform names."""
+    opened: frozenset[Origin]
+    """The origins of which a transform names, replaces or clashes with a part, such as a flattened key."""
     stages: Sequence[Stage]
     """Before the first transform, and after each."""
     displaced: frozenset[Origin]

@@ -227,3 +227,11 @@ def test_a_new_column_is_held_back_under_its_later_name(workspace):
     transforms = [{"flatten": {}}, {"keys_case": "snake"}]
     second_run(workspace, [{"id": 1, "box": {"kg": 1}}], second, "quarantine", transforms=transforms)
     assert (workspace.records(), rejected(workspace)) == ([{"id": 2, "box_kg": 2}], [(1, "drift", [])])
+
+
+def test_turning_inference_off_sets_the_accepted_types_aside(workspace):
+    load(workspace, [{"zip": "1234"}], "in.csv")
+    workspace.write("in.csv", "zip\n1234\n01234\n")
+    workspace.define(end("csv", path="in.csv", infer_types=False), drift={"on_drift": "fail"})
+    workspace.run()
+    assert workspace.values("zip") == ["1234", "01234"]

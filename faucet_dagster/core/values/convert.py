@@ -106,7 +106,7 @@ def _from_json(texts: pa.StringArray, target: pa.DataType, form: Form, declared:
     elif name == "map":
         result = _as_map(json_text.entries(held), CameAs.JSON, target, declared)
     else:
-        fields = json_text.members(held, target.names)
+        fields = json_text.struct_members(held, target.names)
         result = _as_struct(fields, json_text.is_object(held), CameAs.JSON, target, declared)
     return result.also_missed(_compared(texts, result.values).misfit)
 

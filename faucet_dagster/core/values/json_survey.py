@@ -3,11 +3,13 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from faucet_dagster.core.batch import CameAs
+from faucet_dagster.core.names import first_spellings, fold
 from faucet_dagster.core.types import JSON, NESTED, NUMBERS, kind
 from faucet_dagster.core.values import json_text
-from faucet_dagster.core.values.arrays import matches, places_of, unnest
+from faucet_dagster.core.values.arrays import flags, matches, places_of, unnest
 from faucet_dagster.core.values.convert import convert
 from faucet_dagster.core.values.form import Form
 from faucet_dagster.core.values.least_type import (
@@ -50,6 +52,7 @@ class JsonSurvey:
         known = accepted if self._kind == "struct" else ()
         self._fields = {field.name: JsonSurvey(field.type, depth + 1) for field in known}
         self._known_keys = len(self._fields)
+        self._spelling = first_spellings(list(self._fields))
         self._elements: JsonSurvey | None = None
 
     @property
@@ -76,7 +79,9 @@ class JsonSurvey:
             self._fields, self._elements = {}, None
             return
         if "object" in found and self._kind in ("null", "struct"):
-            self._observe_members(*unnest(json_text.entries(texts))[0].flatten())
+            pairs, counts = unnest(json_text.entries(texts))
+            keys, values = pairs.flatten()
+            self._observe_members(self._as_accepted(keys, counts), values)
         if "object" in found and self._kind == "map":
             self._element_survey().observe(json_text.entries(texts).items)
         if "array" in found and self._kind in ("null", "list"):
@@ -105,6 +110,19 @@ class JsonSurvey:
             holds_all &= self._seen <= {"string"} and not self._free_text
         loose = pa.string() if self._kind in TEMPORALS and self._seen == {"string"} else JSON
         return widened if widen else self._accepted, widened if holds_all else loose
+
+    def _as_accepted(self, keys: pa.StringArray, counts: NDArray[np.int64]) -> pa.StringArray:
+        """Respells a key that is like an accepted one, unless an object has both: then they are two keys."""
+        if not self._spelling:
+            return keys
+        distinct = pc.unique(keys).to_pylist()
+        for name in {self._spelling.get(fold(key)) for key in distinct if key not in self._fields} - {None}:
+            alike = [key for key in distinct if self._spelling.get(fold(key)) == name]
+            holders = np.repeat(np.arange(len(counts)), counts)[flags(pc.is_in(keys, pa.array(alike)))]
+            if np.diff(holders).all():
+                others = pa.array([key for key in alike if key not in self._fields])
+                keys = pc.if_else(pc.is_in(keys, others), name, keys)
+        return keys
 
     def _observe_members(self, keys: pa.StringArray, values: pa.StringArray) -> None:
         if not self._too_many_keys:

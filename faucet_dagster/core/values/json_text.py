@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from faucet_dagster.core.names import first_spellings, fold
 from faucet_dagster.core.values.arrays import (
     amend,
     edge_bytes,
@@ -110,6 +111,17 @@ def members(texts: pa.StringArray, names: Sequence[str] | None = None) -> dict[s
     With `names`, those keys alone. Others then cost little, however many there are.
     """
     return _members(texts, is_object(texts)).columns(len(texts), names)
+
+
+def struct_members(texts: pa.StringArray, names: Sequence[str]) -> dict[str, pa.StringArray]:
+    """As `members`, but another key that is like one of the `names` stands in where an object lacks that one."""
+    found, exact, spelling = _members(texts, is_object(texts)), set(names), first_spellings(names)
+    others = [key for key in found.keys.to_pylist() if key not in exact and fold(key) in spelling]
+    columns = found.columns(len(texts), [*names, *others])
+    for key in others:
+        name = spelling[fold(key)]
+        columns[name] = pc.coalesce(columns[name], columns.pop(key))
+    return columns
 
 
 def items(texts: pa.StringArray) -> pa.ListArray:

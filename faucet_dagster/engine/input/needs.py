@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from faucet_dagster.core.names import FieldPath, starts_with
+from faucet_dagster.core.types import element_type, kind, nested_fields
 from faucet_dagster.engine.config import EngineConfig
 from faucet_dagster.guardrails.contract.config import ContractField
 from faucet_dagster.guardrails.contract.stage import type_fault
@@ -38,7 +39,8 @@ def _need(
 ) -> Need:
     casts = [value for value in steps if value.casts]
     if not (computed_from or outputs or casts):
-        return Need(used=False, untyped=((),))
+        # A struct stays one if a transform depends on the columns that it is flattened to.
+        return Need(used=False, untyped=tuple(_leaves(column)) if column.origin in coverage.trace.opened else ((),))
     uncast = [(value, field) for value, field in outputs if not value.casts]
     unmasked = [(value, field) for value, field in uncast if not coverage.mask_of(value)]
     for value, field in unmasked:
@@ -51,6 +53,8 @@ def _need(
     candidates = [value.path for value in casts] + [value.path for value, field in unmasked if field and field.type]
     for value in (column, *(value for value, _ in uncast)):
         candidates += [(*value.path, *path) for path, mask in coverage.masks(value).items() if mask]
+    kept = [value.path for value, _ in outputs] + [value.path for value in casts]
+    candidates += [leaf for leaf in _leaves(column) if leaf and not any(starts_with(leaf, path) for path in kept)]
     opened = [value.path for value in steps]
     inferred = [value.path for value, field in unmasked if not (field and field.type)]
 
@@ -62,6 +66,11 @@ def _need(
         )
 
     return Need(True, untyped=tuple(path for path in dict.fromkeys(candidates) if not is_needed(path)))
+
+
+def _leaves(column: Traced) -> Iterator[FieldPath]:
+    fields = nested_fields(column.type) if column.type is not None else ()
+    return (path for path, arrow_type in fields if kind(element_type(arrow_type)) != "struct")
 
 
 def _judged_raw(config: EngineConfig, coverage: Coverage) -> Iterator[Traced]:

@@ -13,11 +13,13 @@ from faucet_dagster.core.types import NESTED, kind, nested_fields, type_at
 from faucet_dagster.engine.config import EngineConfig
 from faucet_dagster.engine.consistency import named_columns
 from faucet_dagster.engine.input.needs import needs
+from faucet_dagster.engine.quarantine.treatment import transform_digest
 from faucet_dagster.engine.state.models import State
 from faucet_dagster.guardrails.drift.compare import Change, changes
 from faucet_dagster.guardrails.drift.policy import Ruling, rule_on_drift
+from faucet_dagster.guardrails.masking.config import MaskingConfig
 from faucet_dagster.guardrails.masking.coverage import Coverage
-from faucet_dagster.guardrails.masking.presence import refuse_personal_names, refuse_unseen, seen_fields
+from faucet_dagster.guardrails.masking.presence import extends_a_leaf, refuse_personal_names, refuse_unseen, seen_fields
 from faucet_dagster.guardrails.types.accepted import NOTHING_ACCEPTED
 from faucet_dagster.guardrails.types.column import InputColumn, decide
 from faucet_dagster.guardrails.types.keys import shows_key
@@ -71,6 +73,8 @@ class InputInspection:
         self._keys_shown: set[FieldPath] = set()
         self._state = state
         self._accepted = state.accepted or NOTHING_ACCEPTED
+        if not getattr(config.source.config, "infer_types", True):
+            self._accepted = self._accepted.without_types()  # They may have been inferred before it was turned off.
         self._detectors = config.masking.detectors if config.masking else []
         self.survey = Survey(
             self._accepted,
@@ -131,13 +135,23 @@ class InputInspection:
         if not has_unknown:
             # A key that is left out this time passes, as nothing has come that could be it under another name.
             left_out = {rule.field for rule in masking.rules if rule.field and (sparse or "." in rule.field)}
-            known = seen_fields(masking, trace, lambda path: self._was_accepted(path)) | set(
-                self._state.masked_fields_seen
-            )
+            known = seen_fields(masking, trace, self._was_accepted) | self._still_seen(masking, trace)
             seen |= known & set(map(fold, left_out))
-        refuse_unseen(masking, seen)
+        refuse_unseen(masking, seen, lambda field: self._may_be_unflattened(field, trace))
         refuse_personal_names(path[-1] for path in _paths(columns))
         return seen
+
+    def _still_seen(self, masking: MaskingConfig, trace: Trace) -> set[str]:
+        """The masked fields that earlier runs showed, less those whose value may now go by another name."""
+        remembered, transforms = set(self._state.masked_fields_seen), self._config.transforms
+        with_column = remembered & seen_fields(masking, trace, lambda path: self._accepted.has(path[0]))
+        outline = self._state.outline
+        if outline is None or outline.transforms != tuple(map(transform_digest, transforms)):
+            return with_column
+        return with_column | {field for field in remembered if not self._may_be_unflattened(field, trace)}
+
+    def _may_be_unflattened(self, field: str, trace: Trace) -> bool:
+        return any(transform.flatten for transform in self._config.transforms) and extends_a_leaf(field, trace)
 
     def _was_accepted(self, path: FieldPath) -> bool:
         return self._accepted.has(path[0]) and type_at(self._accepted.type_of(path[0]), path[1:]) is not None

@@ -8,11 +8,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 import pyarrow as pa
 
 from faucet_dagster.core.errors import RunError
-from faucet_dagster.core.names import FieldPath, fold
+from faucet_dagster.core.names import FieldPath, dotted, fold, words
+from faucet_dagster.core.types import kind
 from faucet_dagster.guardrails.masking.config import Detector, MaskingConfig
 from faucet_dagster.guardrails.masking.coverage import reach
 from faucet_dagster.guardrails.masking.detectors import has_finding
 from faucet_dagster.transforms.trace import Trace
+
+_LEFT_WHOLE = ("json", "list", "map")
 
 
 def seen_fields(config: MaskingConfig, trace: Trace, shows: Callable[[FieldPath], bool]) -> set[str]:
@@ -21,10 +24,18 @@ def seen_fields(config: MaskingConfig, trace: Trace, shows: Callable[[FieldPath]
     return {field for field in fields if any(all(map(shows, needed)) for needed in _bearers(field, trace))}
 
 
-def refuse_unseen(config: MaskingConfig, seen: Collection[str]) -> None:
+def extends_a_leaf(field: str, trace: Trace) -> bool:
+    """Whether `flatten` could have made this name from a column that it now leaves whole, as it is no struct."""
+    leaves = (value for value in trace.values if value.type is not None and kind(value.type) in _LEFT_WHOLE)
+    return any(_letters(field).startswith(_letters(dotted(value.aliases[-1]))) for value in leaves)
+
+
+def refuse_unseen(config: MaskingConfig, seen: Collection[str], may_be_unflattened: Callable[[str], bool]) -> None:
     for position, rule in enumerate(config.rules):
         if rule.field and fold(rule.field) not in seen:
             inside = " If it is inside JSON text, declare that column as json." if "." in rule.field else ""
+            if not inside and may_be_unflattened(rule.field):
+                inside = " If it is in a list or among mixed values, which flatten leaves whole, write COLUMN.KEY."
             raise RunError(
                 f"the input never shows the field '{rule.field}', so nothing was loaded. Correct the name, or check "
                 f"that the input has its header.{inside} Its column names are not listed, as they may be data.",
@@ -40,6 +51,10 @@ def refuse_personal_names(names: Iterable[str]) -> None:
             "Check that the input has its header. If an object is keyed by such values, mask that whole field.",
             at=("source",),
         )
+
+
+def _letters(name: str) -> str:
+    return "".join(words(name))
 
 
 def _bearers(field: str, trace: Trace) -> Iterator[list[FieldPath]]:

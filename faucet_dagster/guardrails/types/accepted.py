@@ -57,6 +57,9 @@ class AcceptedSchema:
         )
         return AcceptedSchema(pa.schema(fields))
 
+    def without_types(self) -> "AcceptedSchema":
+        return AcceptedSchema.of((name, pa.null(), Form()) for name in self.names)
+
     def paths(self) -> Iterator[FieldPath]:
         return (path for field in self.schema for path, _ in nested_fields(field.type, (field.name,)))
 

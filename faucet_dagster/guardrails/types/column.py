@@ -8,7 +8,7 @@ import pyarrow as pa
 from faucet_dagster.core.batch import CameAs
 from faucet_dagster.core.names import FieldPath
 from faucet_dagster.core.page import Fault, Reason
-from faucet_dagster.core.types import JSON, changed_at, kind
+from faucet_dagster.core.types import JSON, NESTED, changed_at, kind
 from faucet_dagster.core.values.form import Form
 from faucet_dagster.core.values.profile import Resolution, reconcile
 from faucet_dagster.guardrails.types.need import Need
@@ -36,7 +36,10 @@ class InputColumn:
     def fault(self) -> Fault:
         if self.need.declared:
             return self.need.declared.fault
-        return Fault(Reason.DRIFT, "type_mismatch", f"'{self.name}' is not of its accepted type, {kind(self.type)}")
+        own = kind(self.type)
+        what = f"'{self.name}', or a value in it," if own in NESTED else f"'{self.name}'"
+        expected = "" if own in NESTED else f", {own}"
+        return Fault(Reason.DRIFT, "type_mismatch", f"{what} is not of its accepted type{expected}")
 
     @property
     def form(self) -> Form:
