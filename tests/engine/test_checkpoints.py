@@ -45,3 +45,13 @@ def test_a_full_refresh_is_one_commit(workspace):
     sizes = []
     workspace.run(full_refresh=True, on_progress=lambda _: sizes.append(len(workspace.records())))
     assert (set(sizes), len(workspace.records())) == ({7}, 7)
+
+
+def test_a_file_in_no_order_resumes_from_its_last_checkpoint(workspace):
+    source = end("csv", path="in.csv", cursor="at", checkpoint_every=2)
+    workspace.define(source, quality=quality("n", {"gt": 0}, "abort"))
+    workspace.write("in.csv", "id,at,n\n1,9,1\n2,3,1\n3,1,0\n4,3,1\n5,2,1\n")
+    assert workspace.stopped().rows.written == 2
+    workspace.write("in.csv", "id,at,n\n1,9,1\n2,3,1\n3,1,1\n4,3,1\n5,2,1\n")
+    assert [workspace.run().rows.read for _ in range(2)] == [3, 0]
+    assert workspace.values("id") == [1, 2, 3, 4, 5]

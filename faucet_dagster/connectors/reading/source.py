@@ -75,8 +75,6 @@ class FileSourceConfig(SourceConfig):
     def _refuse_two_increments(self) -> Self:
         if self.cursor and self.only_new_files:
             raise refusal("cursor and only_new_files each say what is new. Keep one.", "only_new_files")
-        if self.cursor and self.checkpoint_every:
-            raise refusal("files are not sorted by their cursor. Use only_new_files to resume.", "checkpoint_every")
         return self
 
     @model_validator(mode="after")
