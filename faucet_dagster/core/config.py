@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import date, time
 from decimal import Decimal
+from enum import EnumType
 from functools import cache
 from typing import Annotated, Any
 
@@ -43,13 +44,22 @@ class Block(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, data: Any) -> Any:
+    def _refuse_wrong_keys(cls, data: Any) -> Any:
         if isinstance(data, Mapping):
             known = _keys_of(cls)
             for key in data:
                 if key not in known:
-                    raise refusal(f"unknown key '{key}'. {nearest(str(key), known)}", str(key))
+                    raise refusal(f"unknown key '{key}'. {_cure_for_key(str(key), known)}", str(key))
+            for name, field in cls.model_fields.items():
+                if isinstance(field.annotation, EnumType) and field.is_required() and name not in data:
+                    raise refusal(f"{name} is missing. Add it. Use one of: {', '.join(field.annotation)}.", name)
         return data
+
+
+def _cure_for_key(key: str, known: frozenset[str]) -> str:
+    """Inside { }, YAML ends a value at a comma, and takes the rest for a key."""
+    is_a_rest = ")" in key and "(" not in key
+    return 'Put a value with a comma in quotes, as in "decimal(10,2)".' if is_a_rest else nearest(key, known)
 
 
 @cache

@@ -54,10 +54,13 @@ class EngineConfig(Block):
         """The quality checks, then the contract's."""
         return [*(entry.check for entry in self.quality.checks), *(self.contract.checks if self.contract else ())]
 
-    def _placed_checks(self) -> Iterator[tuple[Place, Check]]:
+    def placed_checks(self) -> Iterator[tuple[Place, Check]]:
         for position, check in enumerate(self.checks):
             beyond = position - len(self.quality.checks)
-            yield ("quality", "checks", position) if beyond < 0 else ("contract", "fields", beyond), check
+            if beyond < 0:
+                yield ("quality", "checks", position), check
+            else:
+                yield ("contract", "fields", beyond) if check.field else ("contract", "allow_extra_fields"), check
 
     @field_validator("sink")
     @classmethod
@@ -73,16 +76,16 @@ class EngineConfig(Block):
     @model_validator(mode="after")
     def _check_names_must_differ(self) -> Self:
         taken = {MIN_ROWS_CHECK, VOLUME_CHECK}
-        for place, check in self._placed_checks():
+        for place, check in self.placed_checks():
             if check.name in taken:
-                cure = "Give one of them a name of its own, with name: on a check or rename on a field."
+                cure = "Give a quality check a name: of its own, or rename the column with a transform."
                 raise refusal(f"two checks are named '{check.name}'. {cure}", *place)
             taken.add(check.name)
         return self
 
     @model_validator(mode="after")
     def _quarantine_needs_a_dlq(self) -> Self:
-        places = [place for place, check in self._placed_checks() if check.on_failure is OnFailure.QUARANTINE]
+        places = [place for place, check in self.placed_checks() if check.on_failure is OnFailure.QUARANTINE]
         if self.drift.on_drift is OnDrift.QUARANTINE:
             places.append(("drift", "on_drift"))
         if places and not self.dlq:

@@ -17,7 +17,8 @@ def first_refusal(
     job: Job, checks: Sequence[CheckResult], quarantined: Quarantined, *, read: int, good: int
 ) -> AbortError | None:
     if failed := [check for check in checks if check.on_failure is OnFailure.ABORT and not check.passed]:
-        return AbortError(f"{'; '.join(map(_failure, failed))}. Correct the input, or the check.")
+        place = next(place for place, check in job.written.placed_checks() if check.name == failed[0].name)
+        return AbortError(f"{'; '.join(map(_failure, failed))}. Correct the input, or the check.", at=place)
     bad, dlq = quarantined.by_reason.total(), job.config.dlq
     if not bad:
         return None
@@ -40,4 +41,6 @@ def _failure(check: CheckResult) -> str:
     if not check.first_failures:
         return f"the check {check.name} did not pass ({check.note})"
     places = ", ".join(map(str, check.first_failures))
-    return f"the check {check.name} failed on {check.failed:,} of {check.evaluated:,} rows (first at index {places})"
+    counts = f"{check.failed:,} of {check.evaluated:,} rows (first at index {places})"
+    limit = f", more than its threshold of {check.threshold} allows" if check.threshold < 1 else ""
+    return f"the check {check.name} failed on {counts}{limit}"
