@@ -17,8 +17,8 @@ class Lineage:
     def estate(self):
         return Estate.around(self.workspace.folder)
 
-    def sql(self, text, name="models.sql"):
-        return import_lineage(self.estate, [self.workspace.write(name, text)], dialect="duckdb")
+    def sql(self, text, name="models.sql", dialect="duckdb"):
+        return import_lineage(self.estate, [self.workspace.write(name, text)], dialect=dialect)
 
     def table(self, name, *columns, aliases=()):
         others = tuple(map(parse_dataset, aliases))

@@ -35,7 +35,8 @@ def without_constants(sql: str, tree: exp.Expr, grammar: Dialect, reads_files: _
     constants = {node.meta.get("start"): node for node in tree.find_all(*_CONSTANTS)}
     names = {word for node in tree.find_all(*_NAMES) for word in _words(node.name)}
     names.update(_LENGTH.findall(sql))
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     # sqlglot makes up some tokens, in the place of another.
     for token in (token for token in tokens if token.start >= done):
         between = sql[done : token.start]

@@ -13,6 +13,7 @@ from faucet_dagster.core.names import fold
 from faucet_dagster.lineage.evidence import Derivation, Description, Effect, Evidence, Extent, Gap
 from faucet_dagster.lineage.graph.graph import NAMING_JOB
 from faucet_dagster.lineage.graph.identities import Identities
+from faucet_dagster.lineage.graph.overwrites import overwritten_partitions
 from faucet_dagster.lineage.graph.schemas import Root, Schemas
 from faucet_dagster.lineage.graph.sorting import RowOrders
 from faucet_dagster.lineage.graph.statements import JobStatement
@@ -36,6 +37,10 @@ def all_derivations(
         *_of_jobs(evidence, _columns_read(evidence, statements, root), root, schemas),
         *(each for placed in statements for each in _of_statement(placed, identities, schemas, orders)),
         *_through_views(statements, root),
+        *(
+            JobDerivation(by.evidence.job, by.statement.place, each)
+            for by, each in overwritten_partitions(statements, root)
+        ),
     ]
     made = list(_without_covered_fallbacks(made, root))
     return [*made, *_of_ambiguous_names(made, identities)]
@@ -111,6 +116,11 @@ def _of_statement(
         edges = (*derivation.edges, *orders.edges(statement.analysis, derivation.output))
         mentions = (*derivation.mentions, *identities.marked(statement.words))
         yield JobDerivation(placed.evidence.job, statement.place, replace(derivation, edges=edges, mentions=mentions))
+    # A table that numbers its rows reads nothing, until an INSERT sorts them.
+    derived = {each.output for each in statement.analysis.derivations}
+    for table in (each.output for each in statement.analysis.orderings if each.output not in derived):
+        if edges := tuple(orders.edges(statement.analysis, table)):
+            yield JobDerivation(placed.evidence.job, statement.place, Derivation(table, edges=edges, sql=statement.sql))
 
 
 def _unaccounted(descriptions: Sequence[Description], schemas: Schemas) -> Iterator[Gap]:

@@ -22,6 +22,8 @@ class RowOrders:
         """From the columns that sorted its inputs, to what depends on their order."""
         for taken in (edge for each in analysis.orderings if each.output == output for edge in each.takes):
             for key in self._sorting(taken.source):
+                if (key.source, key.source_column) == (output, taken.column):
+                    continue
                 expression = " ← ".join(filter(None, (taken.expression, key.expression)))
                 yield replace(key, column=taken.column, flow=taken.flow, expression=expression)
 

@@ -47,11 +47,12 @@ def row_keeping(model: Resource, inputs: Sequence[Resource], dialect: str | None
 def _deciding_settings(model: Resource) -> list[str]:
     if model.kind == "snapshot":
         return ["unique_key", "updated_at", *([] if model.config.get("check_cols") == "all" else ["check_cols"])]
+    expiring = ["partition_by"] if model.config.get("partition_expiration_days") else []
     if model.config.get("materialized") != "incremental":
-        return []
+        return expiring
     more = {"insert_overwrite": ["partition_by", "partitioned_by"], "microbatch": ["event_time"]}
     strategy = str(model.config.get("incremental_strategy"))
-    return ["unique_key", "incremental_predicates", "predicates", *more.get(strategy, [])]
+    return ["unique_key", "incremental_predicates", "predicates", *more.get(strategy, []), *expiring]
 
 
 def _expressions(setting: Any) -> list[str]:

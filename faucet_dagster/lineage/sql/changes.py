@@ -8,10 +8,10 @@ from sqlglot import exp
 from faucet_dagster.core.names import fold
 from faucet_dagster.lineage.evidence import Flow
 from faucet_dagster.lineage.sql import gaps
+from faucet_dagster.lineage.sql.ordering import limited
 from faucet_dagster.lineage.sql.queries import query, with_ctes
 from faucet_dagster.lineage.sql.relations import Output, Relation, Rest, Uses, merged, through
 from faucet_dagster.lineage.sql.scope import Scope
-from faucet_dagster.lineage.sql.selecting import limited
 from faucet_dagster.lineage.sql.sources import add_source
 from faucet_dagster.lineage.sql.tables import UnfollowedError, dataset_of, written
 from faucet_dagster.lineage.sql.values import deciding, value

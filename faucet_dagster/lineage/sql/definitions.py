@@ -9,11 +9,12 @@ from sqlglot import exp
 from faucet_dagster.core.lineage import Dataset
 from faucet_dagster.core.names import fold
 from faucet_dagster.lineage.evidence import Column, Description, Effect, Extent, Flow
-from faucet_dagster.lineage.sql import gaps
+from faucet_dagster.lineage.sql import functions, gaps
 from faucet_dagster.lineage.sql.queries import query, with_ctes
 from faucet_dagster.lineage.sql.relations import AS_IT_IS, Output, Relation, Rest, merged, through
 from faucet_dagster.lineage.sql.scope import Scope, Source
 from faucet_dagster.lineage.sql.sources import has_star, renamed
+from faucet_dagster.lineage.sql.table_rules import add_rules
 from faucet_dagster.lineage.sql.tables import UnfollowedError, file_at, written
 from faucet_dagster.lineage.sql.values import value
 from faucet_dagster.lineage.sql.writes import Write
@@ -52,6 +53,7 @@ def created(node: exp.Create, scope: Scope) -> list[Write]:
     result = replace(result, columns=tuple(replace(c, type=types.get(c.name) or c.type) for c in result.columns))
     result = replace(result, columns=_as_stored(result.columns, node, scope))
     write = defined(written(target), target, Effect.VIEW if node.kind == "VIEW" else Effect.TABLE, result, scope)
+    add_rules(node, write, scope.reading)
     if to := node.find(exp.ToTableProperty):  # ClickHouse's materialized view fills another table.
         return [write, Write(written(to.this), to.this, columns=write.columns, rows=write.rows)]
     if node.args.get("exists"):  # An earlier definition may still stand.
@@ -76,11 +78,12 @@ def altered(node: exp.Alter, scope: Scope) -> list[Write]:
     write.columns += _computed(added, table, scope.reading.columns_of(table), scope)
     columns = {each.name: Column(each.name) for each in write.columns}
     columns |= {each.name: Column(each.name, _type(each, scope)) for each in added}
-    write.description = Description(table, tuple(columns.values()))
+    write.description = Description(table, tuple(columns.values())) if columns else None
+    add_rules(node, write, scope.reading)
     if any(_reorders(each, scope.reading.columns_of(table)) for each in added):
         scope.reading.note(gaps.REORDERED)
         scope.reading.table(table)
-    return [write] if columns else []
+    return [write] if columns or write.columns or write.rows else []
 
 
 def _listed(node: exp.Create, target: exp.Expr, scope: Scope) -> list[Write]:
@@ -114,6 +117,7 @@ def _listed(node: exp.Create, target: exp.Expr, scope: Scope) -> list[Write]:
     )
     names = tuple(column.name for column in columns)
     write = Write(table, target, Effect.SHAPE, list(_computed(listed, table, names, scope)), [], description)
+    add_rules(node, write, reading)
     for location in (each for each in properties if isinstance(each, exp.LocationProperty) and each.this.is_string):
         write.rows.append(reading.table(file := file_at(location.name)).rows)
         write.columns += (Output(name, {(file, name): AS_IT_IS}) for name in names)
@@ -164,8 +168,12 @@ def _computed(listed: list[exp.Expr], table: Dataset, names: tuple[str, ...] | N
     for definition in listed:
         for rule in definition.find_all(*_COMPUTED, exp.DefaultColumnConstraint):
             formula = rule.args.get("expression") or rule.this
-            if isinstance(formula, exp.Expr) and formula.find(exp.Column):
+            if isinstance(formula, exp.Expr) and _reads_columns(formula):
                 yield Output(definition.name, value(formula, _own_scope(table, names, scope)))
+
+
+def _reads_columns(formula: exp.Expr) -> bool:
+    return bool(formula.find(exp.Column)) and not functions.is_next_value(formula)
 
 
 def _changed(action: exp.Expr, table: Dataset, scope: Scope) -> Iterator[Output]:
@@ -178,7 +186,7 @@ def _changed(action: exp.Expr, table: Dataset, scope: Scope) -> Iterator[Output]
         yield Output(old.name, {(table, new.name): AS_IT_IS})
     elif isinstance(action, exp.AlterColumn):
         formula = action.args.get("using") or action.args.get("default")
-        if formula and formula.find(exp.Column):
+        if formula and _reads_columns(formula):
             yield Output(action.name, value(formula, _own_scope(table, scope.reading.columns_of(table), scope)))
     elif not isinstance(action, (*_HARMLESS, exp.ColumnDef, exp.Schema, exp.ModifyColumn, exp.Drop, exp.DropPartition)):
         raise UnfollowedError("an ALTER of this form")

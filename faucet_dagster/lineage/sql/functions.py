@@ -9,8 +9,28 @@ from sqlglot import Dialect, exp
 from faucet_dagster.lineage.sql.dialects import family, grammar
 
 TOTALS = (exp.Count, exp.Sum, exp.Avg, exp.Min, exp.Max)
+_RANKS = (exp.Rank, exp.DenseRank, exp.PercentRank, exp.CumeDist)
 _ROW_MAKERS = (exp.Explode, exp.Unnest, exp.Inline, exp.Stack, exp.ExplodingGenerateSeries)
-_ORDERED = (exp.ArrayAgg, exp.GroupConcat, exp.First, exp.Last, exp.AnyValue, exp.List, exp.JSONArrayAgg)
+_ORDERED = (
+    exp.ArrayAgg,
+    exp.GroupConcat,
+    exp.First,
+    exp.Last,
+    exp.AnyValue,
+    exp.List,
+    exp.JSONArrayAgg,
+    exp.ArrayConcatAgg,
+    exp.JSONObjectAgg,
+    exp.JSONBObjectAgg,
+    exp.NextValueFor,
+    exp.ArgMax,
+    exp.ArgMin,
+    exp.Mode,
+    exp.Seq1,
+    exp.Seq2,
+    exp.Seq4,
+    exp.Seq8,
+)
 
 
 def name_of(function: exp.Expr) -> str:
@@ -50,6 +70,8 @@ def is_unit(word: str, dialect: str | None) -> bool:
 
 
 def makes_rows(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Anonymous) and isinstance(node.parent, exp.Dot) and name_of(node) == "generate_series":
+        return is_built_in_schema(node.parent.this.name)
     return isinstance(node, _ROW_MAKERS) or (isinstance(node, exp.Func) and name_of(node) in _listed("makes rows"))
 
 
@@ -68,12 +90,29 @@ def is_aggregate(node: exp.Expr, dialect: str | None) -> bool:
     return isinstance(node, exp.AggFunc) and not (isinstance(node, exp.Max | exp.Min) and node.expressions)
 
 
+def is_next_value(node: exp.Expr) -> bool:
+    """Of a sequence."""
+    if isinstance(node, exp.Anonymous) or (isinstance(node, exp.Column) and node.table):
+        return node.name.lower() == "nextval"
+    return isinstance(node, exp.NextValueFor)
+
+
+def is_row_position(name: str) -> bool:
+    """A hidden column that tells where a row stands among the others."""
+    return name.lower() in ("rownum", "rowid", "_rowid_", "ctid")
+
+
 def sees_order(node: exp.Expr, named: Iterable[exp.Expr] = ()) -> bool:
-    """Whether what it gives depends on the order in which rows come. `named` are the parts of a named window."""
+    """Whether what it gives depends on the order in which rows come, if only among ties.
+
+    `named` are the parts of a named window.
+    """
     if isinstance(node, exp.Window):
-        clauses = {each.arg_key for each in (*node.iter_expressions(), *named)}
-        return "order" not in clauses and ("spec" in clauses or not isinstance(node.this, TOTALS))
-    return (isinstance(node, _ORDERED) or name_of(node) in _listed("sees order")) and not node.find(exp.Order)
+        if isinstance(node.this, _RANKS):
+            return False
+        frames = (each for each in (*node.iter_expressions(), *named) if isinstance(each, exp.WindowSpec))
+        return not isinstance(node.this, TOTALS) or any(each.text("kind").upper() == "ROWS" for each in frames)
+    return isinstance(node, _ORDERED) or name_of(node) in _listed("sees order")
 
 
 def _listed(heading: str) -> frozenset[str]:

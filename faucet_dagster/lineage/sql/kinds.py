@@ -3,6 +3,7 @@
 import re
 from enum import Enum, auto
 
+from faucet_dagster.lineage.sql.simplifying import ACTING_RULE
 from faucet_dagster.lineage.sql.splitting import BLOCK, ROUTINE
 
 
@@ -31,6 +32,10 @@ _WRITES = _pattern(
     r"""\b(?:insert\s+(?:into|overwrite)|merge\s+into|delete\s+from|update\s+\S+\s+(?:\w+\s+){0,2}set|execute|exec
     |create\s+(?:\w+\s+){0,3}(?:table|view)|select\b.*\binto)\b"""
 )
+_TABLE_RULE = _pattern(
+    rf"""(?:alter\s+(?:table|view)|create\s+unique)\b.*
+    (?:{ACTING_RULE}|\bas\s+identity\b|\bnextval\b|\bmasking\s+policy\b.*\busing\b)"""
+)
 _ON_RIGHTS = _pattern(r"(?:grant|revoke|deny|explain|show|alter\s+default)\b")
 _VARIABLE = _pattern(r"(?:set|declare|let)\b|select\s+(?:top\s+\S+\s+)?@\w+\s*:?=|select\b.*(?:\binto\s+@|@\w+\s*:=)")
 _DYNAMIC = _pattern(r"(?:do|call|exec|execute|prepare|unload|export|import)\b|\\i|\.read")
@@ -51,7 +56,7 @@ class Kind(Enum):
 
 
 def kind_of(code: str) -> Kind:
-    if _IDLE.match(code) and not BLOCK.match(code):
+    if _IDLE.match(code) and not BLOCK.match(code) and not _TABLE_RULE.match(code):
         return Kind.PLAIN if _WRITES.search(code, 1) and not _ON_RIGHTS.match(code) else Kind.IDLE
     if routine := ROUTINE.match(code):
         return Kind.FUNCTION if routine[1].lower() in ("function", "macro") else Kind.PROGRAM

@@ -28,7 +28,14 @@ _NEVER_TABLES = _BEFORE_TABLE | _words(
 _ENDS_FROM = _words("select where group order having limit set values union qualify window returning ;")
 _TAKE_FROM = _words("extract substring trim overlay position")
 # In a statement with one of these words, the other word also comes before a table.
-_ALSO_BEFORE_TABLE = {"trigger": "on", "policy": "on", "rename": "to", "synonym": "for", "attach": "partition"}
+_ALSO_BEFORE_TABLE = {
+    "trigger": "on",
+    "policy": "on",
+    "rename": "to",
+    "synonym": "for",
+    "attach": "partition",
+    "index": "on",
+}
 _PART = r'"[^"\n]+"|`[^`\n]+`|\[[^\]\n]+\]|[#@]*[^\W\d][\w$]*'
 _NAME = re.compile(rf"(?:{_PART})(?:\.\.?(?:{_PART}))*|'[^'\n]*'|[(),;]")
 _REFERENCE = re.compile(r"\{\{-?\s*(?:ref|source)\s*\(([^)]*)\)[^}]*\}\}")

@@ -8,10 +8,11 @@ from sqlglot import exp
 from faucet_dagster.core.names import fold
 from faucet_dagster.lineage.evidence import Flow
 from faucet_dagster.lineage.sql import gaps
+from faucet_dagster.lineage.sql.ordering import limited
 from faucet_dagster.lineage.sql.recursion import most_rounds
 from faucet_dagster.lineage.sql.relations import Output, Relation, merged, through
 from faucet_dagster.lineage.sql.scope import Reading, Scope
-from faucet_dagster.lineage.sql.selecting import ENDINGS, limited, selected
+from faucet_dagster.lineage.sql.selecting import ENDINGS, selected
 from faucet_dagster.lineage.sql.sources import add_source, has_star, renamed
 from faucet_dagster.lineage.sql.tables import UnfollowedError
 from faucet_dagster.lineage.sql.values import value
@@ -89,7 +90,7 @@ def _size(relation: Relation) -> int:
 
 
 def _ended(node: exp.Expr, result: Relation, scope: Scope) -> Relation:
-    if not any(node.args.get(key) for key in ("order", "limit", "offset", "sort", "cluster")):
+    if not any(node.args.get(key) for key in ("order", "limit", "offset", "sort", "cluster", "distribute")):
         return result
     inner = replace(scope.inner(), joined=result)
     # An ORDER BY after a UNION may name a column as the first SELECT does, with its table.

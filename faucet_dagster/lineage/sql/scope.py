@@ -154,6 +154,8 @@ class Scope:
                 aliased.append(scope.aliases[fold(name)])
             if is_column:
                 found.append(self.reading.column(scope.joined, name))
+                if self.reading.family == "bigquery":  # There the name of a table wins over that of a column.
+                    found += (through(self.reading.whole(row), Flow.TRANSFORMATION) for row in scope._called([name]))
                 if not scope.is_beside:
                     break
             else:

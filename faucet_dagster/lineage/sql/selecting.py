@@ -8,6 +8,7 @@ from sqlglot import exp
 from faucet_dagster.core.names import fold
 from faucet_dagster.lineage.evidence import Flow
 from faucet_dagster.lineage.sql import functions, gaps
+from faucet_dagster.lineage.sql.ordering import key_uses, keys_in, limited
 from faucet_dagster.lineage.sql.parsing import printed
 from faucet_dagster.lineage.sql.relations import Output, Relation, Rest, Uses, merged, one_of, through
 from faucet_dagster.lineage.sql.scope import Scope
@@ -34,7 +35,6 @@ _OF_A_SELECT = (
     *("windows", "qualify", "distinct", "into", "kind", "hint", "operation_modifiers", "format", "for_"),
 )
 _APART = (exp.Query, exp.Window, exp.Column)
-_GROUPINGS = (exp.Group, exp.Rollup, exp.Cube, exp.GroupingSets, exp.Tuple, exp.Paren)
 
 
 def selected(node: exp.Select, outer: Scope) -> Relation:
@@ -57,11 +57,28 @@ def selected(node: exp.Select, outer: Scope) -> Relation:
         order=scope.joined.order,
     )
     result = limited(node, result.deciding(*_filters(node, scope), *_groups(node, items, result, scope)), scope)
+    if clauses.get("order"):
+        result = _numbered_after_sorting(node, items, result)
     if clauses.get("for_"):  # FOR XML and FOR JSON make one text of all the rows.
         return Relation((Output("text", merged((scope.reading.whole(result), result.order))),), result.rows)
     if isinstance(node.parent, exp.Subquery | exp.CTE) and _has_one_row(node, items):
         return Relation(tuple(replace(each, uses=merged((each.uses, result.rows))) for each in result.columns))
     return result
+
+
+def _numbered_after_sorting(node: exp.Select, items: list[Relation], result: Relation) -> Relation:
+    """A sequence gives its values to the rows in the order of the query's own ORDER BY."""
+    pairs = zip(node.expressions, items, strict=True)
+    numbered = {
+        column
+        for written, item in pairs
+        if any(map(functions.is_next_value, written.walk()))
+        for column in item.columns
+    }
+    columns = (
+        replace(each, uses=merged((each.uses, result.order))) if each in numbered else each for each in result.columns
+    )
+    return replace(result, columns=tuple(columns))
 
 
 def _from_extreme_row(node: exp.Select, items: list[Relation], scope: Scope) -> list[Relation]:
@@ -70,7 +87,7 @@ def _from_extreme_row(node: exp.Select, items: list[Relation], scope: Scope) -> 
     if not extremes:
         return items
     picking = merged(deciding(extreme, scope, Flow.SORT) for extreme in extremes)
-    keys = list(_keys(node.args["group"])) if node.args.get("group") else []
+    keys = list(keys_in(node.args["group"])) if node.args.get("group") else []
     picked = []
     for written, item in zip(node.expressions, items, strict=True):
         is_bare = written.unalias() not in keys and Walk(scope, skips_aggregates=True).uses(written)
@@ -88,33 +105,6 @@ def _has_one_row(node: exp.Select, items: list[Relation]) -> bool:
     if any(item.rows or item.rests for item in items):
         return False
     return any(isinstance(part, functions.TOTALS) and not part.expressions for part in _own_parts(node))
-
-
-def limited(node: exp.Expr, result: Relation, scope: Scope) -> Relation:
-    """The result after its ORDER BY, DISTINCT and LIMIT."""
-    clauses = node.args
-    if sorting := [
-        each for key in ("order", "sort", "cluster") if clauses.get(key) for each in clauses[key].expressions
-    ]:
-        result = replace(result, order=merged(_key(each, result, scope, Flow.SORT) for each in sorting))
-    if isinstance(distinct := clauses.get("distinct"), exp.Distinct):
-        if on := distinct.args.get("on"):
-            result = result.deciding(*(_key(each, result, scope, Flow.DISTINCT) for each in _keys(on)), result.order)
-        else:
-            result = result.deciding(through(scope.reading.whole(result), Flow.DISTINCT, "DISTINCT"))
-    for limit in (clauses[key] for key in ("limit", "offset") if clauses.get(key)):
-        result = result.deciding(
-            result.order, *(_key_of_limit(each, result, scope) for each in limit.iter_expressions())
-        )
-    return result
-
-
-def _key_of_limit(node: exp.Expr, result: Relation, scope: Scope) -> Uses:
-    """A subquery that gives the count, or what ClickHouse limits by."""
-    if node.arg_key == "expressions":
-        return _key(node, result, scope, Flow.SORT)
-    is_all = isinstance(node, exp.Column) and node.name.upper() == "ALL"
-    return {} if is_all or isinstance(node, exp.Literal) else deciding(node, scope, Flow.FILTER)
 
 
 def _add_aliases_early(node: exp.Select, scope: Scope) -> None:
@@ -205,36 +195,10 @@ def _own_parts(node: exp.Select) -> Iterator[exp.Expr]:
 def _groups(node: exp.Select, items: list[Relation], result: Relation, scope: Scope) -> Iterator[Uses]:
     if not (group := node.args.get("group")):
         return
-    keys = list(_keys(group))
+    keys = list(keys_in(group))
     if group.args.get("all") and not keys:
         for each, item in zip(node.expressions, items, strict=True):
             plain = scope.reading.whole(item) if is_star(each) else Walk(scope, skips_aggregates=True).uses(each)
             yield through(plain, Flow.GROUP, "GROUP BY ALL")
     for key in keys:
-        yield _key(key, result, scope, Flow.GROUP)
-
-
-def _keys(node: exp.Expr) -> Iterator[exp.Expr]:
-    if isinstance(node, _GROUPINGS):
-        yield from (key for each in node.iter_expressions() for key in _keys(each))
-    else:
-        yield node
-
-
-def _key(node: exp.Expr, result: Relation, scope: Scope, flow: Flow) -> Uses:
-    """A key may be a position in the result, or a name in it."""
-    node = node.this if isinstance(node, exp.Ordered) else node
-    reading, bare = scope.reading, node.this if isinstance(node, exp.Collate | exp.PositionalColumn) else node.unnest()
-    if isinstance(bare, exp.Literal) and bare.is_int:
-        columns, position = reading.listed(result), int(bare.name)
-        if not 0 < position <= len(columns):
-            reading.note(gaps.MISCOUNTED)
-            return {}
-        return through(columns[position - 1].uses, flow, columns[position - 1].name)
-    if isinstance(bare, exp.Var | exp.Column) and bare.name.upper() == "ALL" and not result.named("all"):
-        return through(reading.whole(result), flow, "ALL")
-    if flow is not Flow.GROUP and isinstance(bare, exp.Column) and not bare.table and result.named(bare.name):
-        named = through(reading.column(result, bare.name), flow, bare.name)
-        return named if bare is node else merged((named, deciding(node, scope, flow)))
-    column_wins = flow is Flow.GROUP and reading.dialect in ("duckdb", "postgres")
-    return deciding(node, scope, flow, aliases_too=not column_wins)
+        yield key_uses(key, result, scope, Flow.GROUP)

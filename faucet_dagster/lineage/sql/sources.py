@@ -31,7 +31,8 @@ def add_source(node: exp.Expr, scope: Scope, join: exp.Expr | None = None) -> No
         if node.alias:
             _become(right, node, right.joined)
     else:
-        _become(right, node, _relation(node, scope))
+        relation = _relation(node, scope)
+        _become(right, node, relation.deciding(relation.order) if node.args.get("sample") else relation)
     add_pivots(node, right)
     _join(scope, right, join)
     add_joins(node, scope)

@@ -85,8 +85,10 @@ class Walk:
     def _visit(self, node: exp.Expr, place: _Place) -> _Next:
         scope, reading = self.scope, self.scope.reading
         if is_star(node):
-            if not (isinstance(node, exp.Star) and isinstance(node.parent, exp.Count)):
+            if not (isinstance(node, exp.Star) and isinstance(node.parent, exp.Count)) or any(node.args.values()):
                 self._add(reading.whole(starred(node, scope, value)), place)
+        elif isinstance(node, exp.Column) and functions.is_next_value(node) and not scope.lists(node.table):
+            self._add(scope.joined.order, place)
         elif isinstance(node, exp.Column) and all(isinstance(part, exp.Identifier) for part in node.iter_expressions()):
             if node.table or not self._is_syntax(node):
                 self._name([part.name for part in node.parts], place)
@@ -116,14 +118,17 @@ class Walk:
 
     def _resolved(self, parts: list[str], aliases_too: bool) -> Uses:
         uses = self.scope.resolve(parts, aliases_too=aliases_too or self.scope.reading.dialect == "clickhouse")
-        return merged((uses, self.scope.joined.order)) if parts[0].lower() == "rownum" else uses
+        if not functions.is_row_position(parts[-1]):
+            return uses
+        return merged((uses, (self.scope.source(parts[:-1]) or self.scope.joined).order))
 
     def _subquery(self, node: exp.Expr, place: _Place) -> None:
         relation = self.scope.reading.query(node, self.scope)
         self._add(relation.rows, place)
         if not isinstance(node.parent, exp.Exists):
             self._add(self.scope.reading.whole(relation), place)
-        if isinstance(node.parent, exp.Array | exp.List):
+        takes_first_row = self.scope.reading.family == "sqlite" and not isinstance(node.parent, exp.Exists | exp.In)
+        if takes_first_row or isinstance(node.parent, exp.Array | exp.List):
             self._add(relation.order, place)
 
     def _dotted_call(self, node: exp.Dot, place: _Place) -> _Next:
@@ -131,6 +136,7 @@ class Walk:
         parts, function = _identifiers(node.this), node.expression
         is_method = not parts or self.scope.lists(parts[0]) or fold(parts[0]) in place.variables
         if not is_method and functions.is_built_in_schema(parts[0]):
+            self._note_rows_and_order(function, place)
             yield from self._arguments(function, place)
             return
         if not is_method and not (self.scope.reading.family == "duckdb" and self._is_known(function)):
@@ -174,15 +180,15 @@ class Walk:
         for parts in (each.name.split(".") for each in node.args.get(DROPPED) or ()):
             if self.scope.may_have(parts[0]):
                 self._name(parts, place)
+        # sqlglot takes the column in PostgreSQL's `date_part(period, paid_at)` for a unit.
+        if isinstance(node, exp.Extract) and not functions.is_unit(node.name, None) and self.scope.lists(node.name):
+            self._name([node.name], place)
         if isinstance(node, exp.PropertyEQ) and isinstance(node.this, exp.Parameter):
             self.scope.reading.note(gaps.ASSIGNED)
         if isinstance(node, exp.Func | exp.Window) and not isinstance(node, exp.Binary):
             if not self._is_known(node):
                 self.scope.reading.note(gaps.unknown_function(functions.name_of(node)))
-            if functions.makes_rows(node):
-                self.rows += (value(each, self.scope) for each in node.iter_expressions())
-            if functions.sees_order(node, self._named_windows(node)):
-                self._add(self.scope.joined.order, place)
+            self._note_rows_and_order(node, place)
         if isinstance(node, exp.Filter | exp.WithinGroup) or functions.is_aggregate(node, self.scope.reading.dialect):
             if self.skips_aggregates and not node.find_ancestor(exp.Window):
                 return
@@ -192,12 +198,22 @@ class Walk:
             yield from ((each, place.by(Flow.WINDOW)) for each in self._named_windows(node))
         yield from self._arguments(node, place)
 
+    def _note_rows_and_order(self, call: exp.Expr, place: _Place) -> None:
+        if functions.makes_rows(call):
+            self.rows += (value(each, self.scope) for each in call.iter_expressions())
+        if functions.sees_order(call, self._named_windows(call)):
+            self._add(self.scope.joined.order, place)
+
     def _arguments(self, node: exp.Expr, place: _Place) -> _Next:
         clauses = _CLAUSES.get(type(node), {})
         if isinstance(node, exp.Order) and isinstance(node.parent, exp.WithinGroup):
             clauses = clauses if isinstance(node.parent.this, exp.GroupConcat | exp.ArrayAgg) else {}
         for child in node.iter_expressions():
-            if child.arg_key == "this" and isinstance(node, exp.PropertyEQ | exp.Kwarg) and _is_label(child, node):
+            if (
+                child.arg_key == "this"
+                and isinstance(node, exp.PropertyEQ | exp.Kwarg)
+                and _is_label(child, node, self.scope.reading.family)
+            ):
                 continue
             if child.arg_key == "expression" and isinstance(node, exp.Collate):
                 continue
@@ -237,8 +253,10 @@ def _has_one_outcome(case: exp.Case, dialect: str | None) -> bool:
     return len(columns) == len(outcomes) and len(names) == 1
 
 
-def _is_label(key: exp.Expr, pair: exp.Expr) -> bool:
-    """The key of a struct is a label, and that of a map is a value."""
+def _is_label(key: exp.Expr, pair: exp.Expr, family: str) -> bool:
+    """The key of a struct is a label, and that of a map, or of Snowflake's OBJECT_CONSTRUCT, is a value."""
+    if family == "snowflake" and isinstance(pair.parent, exp.Struct):
+        return False
     in_map = pair.parent is not None and isinstance(pair.parent.parent, exp.ToMap)
     return isinstance(key, exp.Column) and not in_map
 

@@ -181,3 +181,42 @@ def test_what_was_copied_from_a_view_stays_reached_when_another_script_reuses_it
     lineage.sql(TABLE + script.format("x"))
     lineage.sql(script.format("y"), "later.sql")
     assert lineage.decisions("raw.t.x")["of_x"] == "BLOCK"
+
+
+@pytest.mark.parametrize(
+    "dialect, definition, number",
+    [
+        ("duckdb", "create table k (y int)", "rowid"),
+        ("duckdb", "create table k (id int default nextval('s'), y int)", "id"),
+        ("postgres", "create table k (id bigserial, y int)", "id"),
+        ("postgres", "create table k (id int, y int); alter table only k alter id set default nextval('s')", "id"),
+        ("postgres", "create table k (id int, y int); alter table k alter id add generated always as identity", "id"),
+        ("sqlite", "create table k (id integer primary key, y int)", "id"),
+        ("tsql", "create table [k] ([id] [int] identity(1, 1), [y] [int]) textimage_on [primary]", "id"),
+    ],
+)
+def test_the_order_of_an_insert_reaches_the_numbers_that_its_rows_get(lineage, dialect, definition, number):
+    script = f"""{TABLE} {definition}; insert into k (y) select y from raw.t order by x;
+        create view numbered as select {number} as n from k;
+        create view plain as select y from k"""
+    lineage.sql(script, dialect=dialect)
+    decisions = lineage.decisions("raw.t.x")
+    assert (decisions["numbered"], decisions["plain"]) == ("BLOCK", "ALLOW")
+
+
+def test_a_delete_reaches_the_tables_to_which_it_cascades(lineage):
+    script = f"""{TABLE} create table parent (id int primary key, name text);
+        create table child (id int references parent (id) on delete cascade);
+        create table other (id int references parent (id));
+        delete from parent where id in (select x from raw.t)"""
+    lineage.sql(script, dialect="postgres")
+    assert lineage.decisions("raw.t.x") == {"parent": "BLOCK", "child": "BLOCK"}
+    assert lineage.decisions("parent.name") == {"child": "ALLOW"}
+
+
+@pytest.mark.parametrize("verb, expected", [("overwrite", "BLOCK"), ("into", "ALLOW")])
+def test_a_partitions_column_decides_which_rows_an_overwrite_replaces(lineage, verb, expected):
+    script = f"""{TABLE} create table k (y int) partitioned by (x int);
+        insert {verb} table k select y, x from raw.t; create view v as select y from k"""
+    lineage.sql(script, dialect="spark")
+    assert lineage.decisions("raw.t.x") == {"k": "BLOCK", "v": expected}

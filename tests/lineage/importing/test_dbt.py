@@ -146,6 +146,8 @@ def test_a_full_refresh_does_not_lose_the_incremental_branch(after):
         ("model", {"materialized": "incremental", "unique_key": "id"}, "ALLOW"),
         ("model", {"materialized": "incremental", "unique_key": "id || '-' || amount"}, "BLOCK"),
         ("model", {"materialized": "incremental", "unique_key": ["id", "amount"]}, "BLOCK"),
+        ("model", {"partition_by": {"field": "amount"}}, "ALLOW"),
+        ("model", {"partition_by": {"field": "amount"}, "partition_expiration_days": 7}, "BLOCK"),
         ("model", {"post-hook": [{"sql": "delete from {{ this }} where amount < 0"}]}, "BLOCK"),
         ("model", {"post-hook": [{"sql": "update {{this}} set age = amount"}]}, "BLOCK"),
         ("model", {"post-hook": [{"sql": "grant select, update on {{ this }} to {{ var('role') }}"}]}, "ALLOW"),

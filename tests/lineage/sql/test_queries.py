@@ -160,3 +160,39 @@ def test_a_change_reaches_only_what_it_writes(sql, expected):
 )
 def test_a_column_that_acts_unnamed_is_followed(dialect, sql, expected):
     assert lineage(sql, dialect).endswith(expected)
+
+
+@pytest.mark.parametrize(
+    "dialect, sql, expected",
+    [
+        ("duckdb", "select a from t order by unnest(b), c", "a: t.a; *: t.b"),
+        ("clickhouse", "select a from t order by b with fill interpolate (a as c)", "a: t.a; *: t.b t.c"),
+        ("spark", "select a from (select * from t distribute by b) limit 1", "a: t.a; *: t.b"),
+        ("duckdb", "select a from (from t order by b) using sample 3", "a: t.a; *: t.b"),
+        ("duckdb", "select a from (from t order by b) s tablesample 3 rows", "a: t.a; *: t.b"),
+        ("duckdb", "select a from (from t order by b) order by c limit 1", "a: t.a; *: t.b t.c"),
+        ("duckdb", "select arg_max(a, c) as p from (from t order by b)", "p: t.a t.b t.c"),
+        ("duckdb", "select row_number() over (order by a) as p from (from t order by b)", "p: t.a t.b"),
+        ("duckdb", "select sum(a) over (order by c) as p from (from t order by b)", "p: t.a t.c"),
+        ("postgres", "select nextval('s') as p, a from t order by b", "p: t.b; a: t.a"),
+        ("snowflake", "select s.nextval as p, a from t order by b", "p: t.b; a: t.a"),
+        ("sqlite", "select (select x from w order by y) as p", "p: w.* w.x w.y"),
+    ],
+)
+def test_a_sort_key_reaches_what_makes_picks_or_numbers_rows_by_it(dialect, sql, expected):
+    assert lineage(sql, dialect) == expected
+
+
+@pytest.mark.parametrize(
+    "dialect, sql, expected",
+    [
+        ("snowflake", "select object_construct(a, b) as p from t", "p: t.a t.b"),
+        ("snowflake", "select count(* exclude a) as p from t", "p: t.b t.c"),
+        ("postgres", "select date_part(a, b) as p from t", "p: t.a t.b"),
+        ("postgres", "select a from (select a, pg_catalog.unnest(b) as q from t) s", "a: t.a; *: t.b"),
+        ("postgres", "select a from (select a, pg_catalog.generate_series(1, b) as q from t) s", "a: t.a; *: t.b"),
+        ("bigquery", "select to_json_string(a) as p from t as a", "p: t.a t.b t.c"),
+    ],
+)
+def test_a_column_counts_where_only_its_dialect_reads_it(dialect, sql, expected):
+    assert lineage(sql, dialect) == expected
