@@ -1,12 +1,14 @@
 """The step of an asset whose own function is the source: it calls that, and hands on only the good rows, masked."""
 
+import asyncio
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, get_type_hints
 
-from dagster import AssetExecutionContext, Failure, MaterializeResult, Output, RetryRequested
+from dagster import AssetExecutionContext, AssetKey, Failure, MaterializeResult, Output, RetryRequested
 
+from faucet_dagster.assets.checks import not_judged
 from faucet_dagster.assets.errors import result_or_error
 from faucet_dagster.assets.graph import Node
 from faucet_dagster.assets.step import LoadConfig, check_only, load, of_this_run
@@ -14,6 +16,8 @@ from faucet_dagster.connectors.systems.python.frames import in_kind_of
 from faucet_dagster.connectors.user_code import type_and_place
 from faucet_dagster.core.errors import FaucetError, RunError
 from faucet_dagster.project.loading.asset_functions import good_rows, with_result
+
+TARGET_OUTPUT = "result"
 
 _CONTEXT_NAMES = ("context", "_context", "context_", "_")
 _Parameter = inspect.Parameter
@@ -30,7 +34,7 @@ def step_around(function: Callable[..., Any], node: Node) -> Callable[..., Itera
     def step(context: AssetExecutionContext, **arguments: Any) -> Iterator[Any]:
         config = arguments["config"] if takes_config else arguments.pop("config")
         refresh = LoadConfig(full_refresh=getattr(config, "full_refresh", False) is True)
-        leading = [context] if takes_context else []
+        leading = [_TargetContext(context, node.target)] if takes_context else []
         yield from _events(of_this_run(node, context), context, refresh, lambda: function(*leading, **arguments))
 
     shown = [
@@ -43,13 +47,39 @@ def step_around(function: Callable[..., Any], node: Node) -> Callable[..., Itera
     return step
 
 
+class _TargetContext(AssetExecutionContext):
+    """The step also has a quarantine and checks. To the function it is one asset, as under `@asset`."""
+
+    def __init__(self, context: AssetExecutionContext, target: AssetKey) -> None:
+        super().__init__(context.op_execution_context)
+        self._target = target
+
+    @property
+    def asset_key(self) -> AssetKey:
+        return self._target
+
+    def add_output_metadata(
+        self, metadata: Mapping[str, Any], output_name: str | None = None, mapping_key: str | None = None
+    ) -> None:
+        super().add_output_metadata(metadata, output_name or TARGET_OUTPUT, mapping_key)
+
+    def add_asset_metadata(
+        self, metadata: Mapping[str, Any], asset_key: Any = None, partition_key: str | None = None
+    ) -> None:
+        if self.selected_asset_keys:  # With checks alone, nothing is materialized.
+            super().add_asset_metadata(metadata, asset_key or self._target, partition_key)
+
+
 def _events(node: Node, context: AssetExecutionContext, config: LoadConfig, call: Callable[[], Any]) -> Iterator[Any]:
     selected = context.selected_asset_keys
     if selected and node.target not in selected and not node.pipeline.has_sink:
         cure = f"Select {node.target.to_user_string()} too."
         raise Failure(f"With no sink, the good rows would be stored nowhere. {cure}", allow_retries=False)
-    returned = _called(node, call)
-    own = returned if isinstance(returned, Output | MaterializeResult) else MaterializeResult(value=returned)
+    try:
+        own = _as_result(_called(node, call))
+    except Exception:
+        yield from map(not_judged, sorted(context.selected_asset_check_keys, key=lambda key: key.name))
+        raise
     result = own.value
     node = replace(node, pipeline=with_result(node.pipeline, result))
     for event in load(node, context, config) if selected else check_only(node, context):
@@ -62,10 +92,18 @@ def _events(node: Node, context: AssetExecutionContext, config: LoadConfig, call
             yield event
 
 
+def _as_result(returned: Any) -> Output[Any] | MaterializeResult[Any]:
+    if isinstance(returned, MaterializeResult) and returned.check_results:
+        cure = "Put the check in quality=, or in an @asset_check of its own."
+        raise Failure(f"A @governed function cannot give check_results. {cure}", allow_retries=False)
+    return returned if isinstance(returned, Output | MaterializeResult) else MaterializeResult(value=returned)
+
+
 def _called(node: Node, call: Callable[[], Any]) -> Any:
     """A frame library's error quotes values, and Dagster stores an error's text and its whole chain."""
     try:
-        return call()
+        returned = call()
+        return asyncio.run(returned) if inspect.iscoroutine(returned) else returned
     except Exception as error:
         if node.pipeline.config.masking is None:
             raise

@@ -20,7 +20,7 @@ from dagster import (
     multi_asset,
 )
 
-from faucet_dagster.assets.governed_step import step_around
+from faucet_dagster.assets.governed_step import TARGET_OUTPUT, step_around
 from faucet_dagster.assets.graph import Node, place
 from faucet_dagster.assets.partitioning import as_written
 from faucet_dagster.assets.pools import pool as pool_of
@@ -106,17 +106,26 @@ def governed(
             op_tags=op_tags,
             pool=pool or pool_of(pipeline, "sink", "dlq"),
         )(step_around(function, node))
-        _pipelines[assets.op] = pipeline
-        return assets
+        return registered(assets, pipeline)
 
     return decorate
 
 
 def pipeline_of(asset: AssetsDefinition) -> Pipeline:
     """The pipeline around a `@governed` function, for the functions on the DLQ and on drift."""
-    if not (isinstance(asset, AssetsDefinition) and asset.is_executable and asset.node_def in _pipelines):
+    if not is_governed(asset):
         raise ConfigError("this is no asset that @governed has made. Give one, or a pipeline.")
     return _pipelines[asset.node_def]
+
+
+def is_governed(asset: AssetsDefinition) -> bool:
+    return isinstance(asset, AssetsDefinition) and asset.is_executable and asset.node_def in _pipelines
+
+
+def registered(asset: AssetsDefinition, pipeline: Pipeline) -> AssetsDefinition:
+    """The asset, which `pipeline_of` knows from now on."""
+    _pipelines[asset.node_def] = pipeline
+    return asset
 
 
 def _partitions(definition: PartitionsDefinition | None, column: str | None, where: str) -> dict[str, Any] | None:
@@ -146,7 +155,7 @@ def _outs(
 ) -> dict[str, AssetOut]:
     """`attributes` go to the target and the quarantine alike."""
     storage = _given(dagster_type=Nothing if node.pipeline.has_sink else None, io_manager_key=io_manager_key)
-    outs = {"result": AssetOut.from_spec(target.replace_attributes(**attributes), is_required=False, **storage)}
+    outs = {TARGET_OUTPUT: AssetOut.from_spec(target.replace_attributes(**attributes), is_required=False, **storage)}
     if quarantine := quarantine_spec(node):
         spec = quarantine.replace_attributes(**attributes)
         outs["quarantine"] = AssetOut.from_spec(spec, dagster_type=Nothing, is_required=False)

@@ -44,6 +44,9 @@ class LoadConfig(Config):
 
 def of_this_run(node: Node, context: AssetExecutionContext) -> Node:
     """The node, with its pipeline narrowed to the run's partition."""
+    if node.target not in context.assets_def.node_keys_by_output_name.values():
+        problem = f"The key {node.target.to_user_string()} was changed after the asset was made, as by key_prefix."
+        raise Failure(f"{problem} Give the whole key in asset.key, or to @governed.", allow_retries=False)
     if not node.partitions:
         return node
     if not context.has_partition_key:
@@ -91,10 +94,10 @@ def _load(node: Node, context: AssetExecutionContext, config: LoadConfig) -> Ite
             yield AssetObservation(node.quarantine, partition=result.partition, metadata=metadata)
         yield from check_results(keys, result)
         raise _failure(context, result.stop.message, outcome)
-    yield _materialization(context, node.target, target_metadata(node, result))
+    yield _materialization(node, context, node.target, target_metadata(node, result))
     if node.quarantine:
         metadata = open_envelopes(node, context.log) | quarantine_metadata(result)
-        yield _materialization(context, node.quarantine, metadata)
+        yield _materialization(node, context, node.quarantine, metadata)
     yield from check_results(keys, result)
 
 
@@ -179,9 +182,7 @@ def _failure(context: AssetExecutionContext, message: str, outcome: Outcome) -> 
     return Failure(message, allow_retries=outcome is Outcome.FAILED_RETRYABLY)
 
 
-def _materialization(context: AssetExecutionContext, key: AssetKey, metadata: Metadata) -> Event:
+def _materialization(node: Node, context: AssetExecutionContext, key: AssetKey, metadata: Metadata) -> Event:
     if key in context.selected_asset_keys:
         return MaterializeResult(asset_key=key, metadata=metadata)
-    return AssetMaterialization(
-        key, metadata=metadata, partition=context.partition_key if context.has_partition_key else None
-    )
+    return AssetMaterialization(key, metadata=metadata, partition=node.pipeline.partition_key)

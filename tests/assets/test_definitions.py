@@ -42,16 +42,14 @@ def test_the_asset_block_gives_key_group_owners_deps_and_kinds(workspace):
     }
 
 
-@pytest.mark.parametrize(
-    ("name", "key"),
-    [("daily orders", "daily_orders"), ("input", "input"), ("2024-q1.eu", "2024-q1.eu"), ("blå", "bl_")],
-)
-def test_any_name_gives_an_asset_that_runs(workspace, deployment, name, key):
+def test_any_name_gives_an_asset_that_runs(workspace, deployment):
+    keys = {"daily orders": "daily_orders", "input": "input", "2024-q1.eu": "2024-q1.eu", "blå": "bl_"}
     workspace.write("in.csv", "id\n1\n")
-    workspace.define(name=name, quality=quality("id", "not_null"), asset={"cron": "@daily"})
+    for name, key in keys.items():
+        workspace.define(sink=f"{key}.jsonl", name=name, quality=quality("id", "not_null"), asset={"cron": "@daily"})
     dg.Definitions.validate_loadable(deployment.definitions())
     assert deployment.materialize().success
-    assert deployment.materialized(key)["dagster/row_count"] == 1
+    assert [deployment.materialized(key)["dagster/row_count"] for key in keys.values()] == [1, 1, 1, 1]
 
 
 def test_cron_is_a_running_schedule_in_its_zone(workspace):

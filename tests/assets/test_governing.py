@@ -1,3 +1,5 @@
+from types import ModuleType
+
 import dagster as dg
 import polars as pl
 import pyarrow as pa
@@ -22,7 +24,7 @@ ROWS = {"id": [1, 2], "email": ["ada@example.com", "bob@example.com"], "amount":
 GOOD = {"id": [1], "email": ["***"], "amount": [5]}
 
 
-class Shelf(dg.IOManager):
+class MemoryIOManager(dg.IOManager):
     def __init__(self, **stored):
         self.stored = stored
 
@@ -48,14 +50,14 @@ def guard(workspace):
 
 
 @pytest.fixture
-def shelf():
-    return Shelf()
+def io():
+    return MemoryIOManager()
 
 
 @pytest.fixture
-def run(deployment, shelf, workspace):
+def run(deployment, io, workspace):
     def materialize(*assets, resources=(), **options):
-        resources = {"io_manager": shelf, **dict(resources)}
+        resources = {"io_manager": io, **dict(resources)}
         result = dg.materialize(
             assets, instance=deployment.instance, resources=resources, raise_on_error=False, **options
         )
@@ -65,7 +67,7 @@ def run(deployment, shelf, workspace):
     return materialize
 
 
-def test_with_no_sink_the_io_manager_gets_only_the_good_rows_masked(guard, run, shelf, deployment, workspace):
+def test_with_no_sink_the_io_manager_gets_only_the_good_rows_masked(guard, run, io, deployment, workspace):
     @guard(metadata={"tier": 1})
     def orders() -> pl.DataFrame:
         """What was sold."""
@@ -76,8 +78,8 @@ def test_with_no_sink_the_io_manager_gets_only_the_good_rows_masked(guard, run, 
         return orders["amount"].sum()
 
     assert run(orders, total).success
-    assert list(shelf.stored) == ["orders", "total"]
-    assert (shelf.stored["orders"].to_dict(as_series=False), shelf.stored["total"]) == (GOOD, 5)
+    assert list(io.stored) == ["orders", "total"]
+    assert (io.stored["orders"].to_dict(as_series=False), io.stored["total"]) == (GOOD, 5)
     assert orders.get_asset_spec(dg.AssetKey("orders")).description == "What was sold."
     assert deployment.materialized("orders_quarantine")["open"] == 1
     assert deployment.verdict("amount_gte", "orders")[:2] == (False, "WARN")
@@ -86,18 +88,18 @@ def test_with_no_sink_the_io_manager_gets_only_the_good_rows_masked(guard, run, 
     assert workspace.leaks(*ROWS["email"]) == []
 
 
-def test_with_a_sink_no_io_manager_gets_anything_and_the_quarantine_replays(guard, run, shelf, workspace):
+def test_with_a_sink_no_io_manager_gets_anything_and_the_quarantine_replays(guard, run, io, workspace):
     def orders():
         return pa.table(ROWS)
 
     sink = b.JsonlSink(path="out.jsonl")
     assert run(guard(sink=sink)(orders)).success
-    assert (shelf.stored, workspace.values("id")) == ({}, [1])
+    assert (io.stored, workspace.values("id")) == ({}, [1])
     assert replay_dlq(pipeline_of(guard(floor=-5, sink=sink)(orders))).written == 1
     assert workspace.values("id") == [1, 2]
 
 
-def test_it_takes_inputs_context_resources_and_config(guard, run, shelf, deployment):
+def test_it_takes_inputs_context_resources_and_config(guard, run, io, deployment):
     class Rate(dg.ConfigurableResource):
         times: int
 
@@ -109,10 +111,10 @@ def test_it_takes_inputs_context_resources_and_config(guard, run, shelf, deploym
         frame = pa.table(rows | {"amount": [each * rate.times + config.plus for each in rows["amount"]]})
         return dg.MaterializeResult(value=frame, metadata={"by": context.op_def.name})
 
-    shelf.stored["raw"] = ROWS
+    io.stored["raw"] = ROWS
     config = {"ops": {"shop__orders": {"config": {"plus": 1}}}}
     assert run(orders, dg.AssetSpec("raw"), resources={"rate": Rate(times=10)}, run_config=config).success
-    assert shelf.stored["shop/orders"].to_pydict() == GOOD | {"amount": [51]}
+    assert io.stored["shop/orders"].to_pydict() == GOOD | {"amount": [51]}
     assert deployment.materialized("shop/orders")["by"] == "shop__orders"
     assert orders.asset_deps[dg.AssetKey(["shop", "orders"])] == {dg.AssetKey("raw"), dg.AssetKey("other")}
 
@@ -140,14 +142,14 @@ def test_a_partition_replaces_only_its_own_rows(guard, run, workspace):
     ],
 )
 @pytest.mark.slow
-def test_partitions_need_no_sink(guard, run, shelf, partitions, key):
+def test_partitions_need_no_sink(guard, run, io, partitions, key):
     assert run(guard(key="p", partitions_def=partitions)(lambda: pa.table(ROWS)), partition_key=key).success
-    assert shelf.stored["p"].to_pydict() == GOOD
+    assert io.stored["p"].to_pydict() == GOOD
 
 
-def test_an_abort_hands_nothing_on(guard, run, shelf, deployment):
+def test_an_abort_hands_nothing_on(guard, run, io, deployment):
     assert not run(guard(key="p", on_failure="abort")(lambda: pa.table(ROWS))).success
-    assert (shelf.stored, deployment.verdict("amount_gte")[:2]) == ({}, (False, "ERROR"))
+    assert (io.stored, deployment.verdict("amount_gte")[:2]) == ({}, (False, "ERROR"))
 
 
 def test_a_column_that_a_frame_lacks_is_drift(guard, run, deployment):
@@ -158,35 +160,36 @@ def test_a_column_that_a_frame_lacks_is_drift(guard, run, deployment):
 
 
 @pytest.mark.slow
-def test_an_empty_frame_keeps_its_columns_and_no_old_row(guard, run, shelf):
+def test_an_empty_frame_keeps_its_columns_and_no_old_row(guard, run, io):
     frames = [pl.DataFrame(ROWS).clear(), pl.DataFrame(ROWS), pl.DataFrame(ROWS).clear()]
     asset = guard(key="p")(lambda: frames.pop(0))
     for shape in [(0, 3), (1, 3), (0, 3)]:
         assert run(asset).success
-        assert shelf.stored["p"].shape == shape
+        assert io.stored["p"].shape == shape
 
 
 @pytest.mark.slow
-def test_frames_may_be_yielded_or_lazy(guard, run, shelf):
+def test_frames_may_be_yielded_or_lazy(guard, run, io):
     @guard()
     def pages():
         yield pa.table(ROWS)
         yield pl.DataFrame(ROWS)
 
     assert run(pages, guard(key="lazy")(lambda: pl.LazyFrame(ROWS))).success
-    assert (shelf.stored["pages"]["id"].to_pylist(), shelf.stored["lazy"].to_dict(as_series=False)) == ([1, 1], GOOD)
+    assert (io.stored["pages"]["id"].to_pylist(), io.stored["lazy"].to_dict(as_series=False)) == ([1, 1], GOOD)
 
 
 @pytest.mark.parametrize("dtype", [object, "str"])
-def test_a_pandas_frame_comes_back_as_one(guard, run, shelf, dtype):
+def test_a_pandas_frame_comes_back_as_one(guard, run, io, dtype):
     pd = pytest.importorskip("pandas")
     assert run(guard(key="p")(lambda: pd.DataFrame(ROWS).astype({"email": dtype}).set_index("id"))).success
-    assert shelf.stored["p"].to_dict("list") == GOOD
+    assert io.stored["p"].to_dict("list") == GOOD
 
 
-def test_an_error_of_the_function_quotes_no_value(guard, run, workspace):
+def test_an_error_of_the_function_quotes_no_value_and_leaves_no_check_planned(guard, run, workspace, deployment):
     result = run(guard(key="p")(lambda: pl.DataFrame(ROWS).cast({"email": pl.Int64})))
     assert failure(result).startswith("p raised InvalidOperationError at test_governing.py:")
+    assert deployment.verdict("amount_gte") == (False, "WARN", "Not judged: the run stopped first.")
     assert workspace.leaks(*ROWS["email"]) == []
 
 
@@ -210,14 +213,54 @@ def test_a_results_tags_and_data_version_are_kept(guard, run):
     assert (tags["batch"], tags["dagster/data_version"]) == ("b7", "v7")
 
 
-def test_what_is_no_frame_fails_the_run(guard, run):
-    assert "gives a value of type NoneType" in failure(run(guard(key="p")(lambda: None)))
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda: None, "gives a value of type NoneType"),
+        (lambda: iter([dg.MaterializeResult(value=pa.table(ROWS))]), "gives a value of type MaterializeResult"),
+        (lambda: (pa.table(ROWS), dg.AssetCheckResult(passed=True)), "gives a value of type AssetCheckResult"),
+        (lambda: dg.MaterializeResult(check_results=[dg.AssetCheckResult(passed=False)]), "cannot give check_results"),
+    ],
+)
+@pytest.mark.slow
+def test_what_is_no_frame_fails_the_run(guard, run, function, message):
+    assert message in failure(run(guard(key="p")(function)))
 
 
-def test_checks_alone_store_nothing(guard, run, shelf, deployment, workspace):
+@pytest.mark.slow
+def test_to_the_function_its_context_is_that_of_one_asset(guard, run, deployment):
+    @guard()
+    def p(context):
+        context.add_output_metadata({"key": context.asset_key.to_user_string()})
+        context.add_asset_metadata({"batch": 7})
+        return pa.table(ROWS)
+
+    assert run(p, selection=dg.AssetSelection.checks_for_assets("p")).success
+    assert run(p).success
+    assert (deployment.materialized()["key"], deployment.materialized()["batch"]) == ("p", 7)
+
+
+@pytest.mark.slow
+def test_an_async_function_gives_what_a_plain_one_would(guard, run, io, deployment):
+    @guard()
+    async def p():
+        return dg.MaterializeResult(value=pl.DataFrame(ROWS), metadata={"batch": 7})
+
+    assert run(p).success
+    assert (io.stored["p"].to_dict(as_series=False), deployment.materialized()["batch"]) == (GOOD, 7)
+
+
+def test_a_key_that_was_changed_afterwards_loads_nothing(guard, run, workspace):
+    module = ModuleType("loads")
+    module.p = guard(key="p", sink=b.JsonlSink(path="out.jsonl"))(lambda: pa.table(ROWS))
+    result = run(*dg.load_assets_from_modules([module], key_prefix="shop"))
+    assert (failure(result).startswith("The key p was changed"), workspace.records()) == (True, [])
+
+
+def test_checks_alone_store_nothing(guard, run, io, deployment, workspace):
     asset = guard(key="p")(lambda: pa.table(ROWS))
     assert run(asset, selection=dg.AssetSelection.checks_for_assets("p")).success
-    assert (deployment.verdict("amount_gte")[0], shelf.stored, workspace.envelopes()) == (False, {}, [])
+    assert (deployment.verdict("amount_gte")[0], io.stored, workspace.envelopes()) == (False, {}, [])
 
 
 @pytest.mark.slow
@@ -242,7 +285,7 @@ def test_definitions_give_it_a_replay_job_and_link_the_files_below(guard, worksp
 
 
 @pytest.mark.slow
-def test_its_bad_rows_hold_a_guarded_consumer(guard, run, shelf, workspace):
+def test_its_bad_rows_hold_a_guarded_consumer(guard, run, io, workspace):
     workspace.write("faucet.yaml", "")
 
     @guarded(workspace.folder)
@@ -251,7 +294,7 @@ def test_its_bad_rows_hold_a_guarded_consumer(guard, run, shelf, workspace):
         return 1
 
     assert run(guard(key="orders", on_failure="warn")(lambda: pa.table(ROWS)), total).success
-    assert list(shelf.stored) == ["orders"]
+    assert list(io.stored) == ["orders"]
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,24 @@ def test_a_run_materializes_and_checks_its_partition(workspace, deployment):
 
 
 @pytest.mark.slow
+def test_checks_alone_judge_one_partition(workspace, deployment):
+    workspace.write("in.csv", "id,region\n1,eu\n-2,us\n")
+    workspace.define(sink=SINK, asset={"partitions": REGIONS}, quality=quality("id", {"gte": 0}))
+    assert deployment.materialize(dg.AssetSelection.checks_for_assets("p"), tags={"dagster/partition": "eu"}).success
+    assert (deployment.check("id_gte").partition, deployment.check("id_gte").passed) == ("eu", True)
+
+
+@pytest.mark.slow
+def test_a_load_with_no_partitions_takes_none_from_its_run(workspace, deployment):
+    workspace.write("in.csv", "id\n1\n")
+    workspace.define()
+    below = dg.asset(name="below", deps=["p"], partitions_def=dg.StaticPartitionsDefinition(["eu"]))(lambda: None)
+    result = deployment.materialize(["p", "below"], own=[below], partition_key="eu")
+    made = {event.asset_key.to_user_string(): event.partition for event in result.get_asset_materialization_events()}
+    assert made == {"p": None, "p_quarantine": None, "below": "eu"}
+
+
+@pytest.mark.slow
 def test_a_run_for_a_range_of_partitions_is_refused(workspace, deployment):
     workspace.define(sink=SINK, asset={"partitions": REGIONS})
     tags = {"dagster/asset_partition_range_start": "eu", "dagster/asset_partition_range_end": "us"}

@@ -36,8 +36,9 @@ def people(workspace):
     )
 
 
-def test_checks_have_their_counts_and_severity(people, deployment):
-    assert deployment.materialize().success
+def test_checks_have_their_counts_their_severity_and_the_materialization_that_they_judged(people, deployment):
+    result = deployment.materialize()
+    assert result.success
     assert {name: deployment.verdict(name) for name in ("age_lte", "age_gte", "id_unique", "contract_plan")} == {
         "age_lte": (False, "WARN", "1 of 4 rows failed."),
         "age_gte": (True, "WARN", "1 of 4 rows failed, which the threshold allows."),
@@ -52,10 +53,7 @@ def test_checks_have_their_counts_and_severity(people, deployment):
         "on_failure": "quarantine",
         "dimension": "validity",
     }
-
-
-def test_a_check_is_tied_to_the_materialization_that_it_judged(people, deployment):
-    result = deployment.materialize()
+    assert deployment.verdict("sla_min_rows") == (False, "WARN", "2 rows written (at least 3).")
     assert deployment.check("age_lte").target_materialization_data.run_id == result.run_id
 
 
@@ -102,10 +100,14 @@ def test_the_target_has_its_columns_and_where_each_comes_from(people, deployment
     }
 
 
-def test_column_lineage_leads_to_the_pipeline_upstream(people, workspace, deployment):
+def test_column_lineage_leads_to_the_pipeline_upstream_also_through_a_glob(workspace, deployment):
+    workspace.write("in.csv", "id,age\n1,30\n")
+    workspace.define(dlq=None)
+    workspace.define("ou*.jsonl", "c.jsonl", None, name="c", transforms=[{"select": ["id"]}])
     workspace.define("out.jsonl", "b.jsonl", None, name="b", transforms=[{"sql": "select id + age as n from page"}])
     deployment.materialize()
     assert lineage(deployment.materialized("b")) == {"n": ["p.age", "p.id"]}
+    assert lineage(deployment.materialized("c")) == {"id": ["p.id"]}
 
 
 def test_column_lineage_does_not_take_a_declared_dep_for_the_input(workspace, deployment):
@@ -123,12 +125,6 @@ def test_column_lineage_puts_no_joined_table_down_to_another_pipeline(workspace,
     workspace.define(end("duckdb", path="out.duckdb", query=query), "b.jsonl", None, name="b")
     deployment.materialize()
     assert lineage(deployment.materialized("b")) == {"id": ["p.id"], "rate": ["inputs/b_duckdb.rate"]}
-
-
-def test_column_lineage_follows_a_glob_to_the_pipeline_that_feeds_it(people, workspace, deployment):
-    workspace.define("ou*.jsonl", "b.jsonl", None, name="b", transforms=[{"select": ["id"]}])
-    deployment.materialize()
-    assert lineage(deployment.materialized("b")) == {"id": ["p.id"]}
 
 
 def test_the_quarantine_has_counts_by_reason_and_a_masked_preview(people, deployment):
@@ -178,11 +174,6 @@ def test_drift_is_metadata(workspace, deployment):
     assert deployment.materialized()["drift"] == [
         {"kind": "added", "field": "size", "safe": True, "change": "'size' was added"}
     ]
-
-
-def test_a_missed_row_floor_fails_its_check_and_not_the_step(people, deployment):
-    assert deployment.materialize().success
-    assert deployment.verdict("sla_min_rows") == (False, "WARN", "2 rows written (at least 3).")
 
 
 def test_volume_passes_while_it_warms_up_and_then_fails_on_a_break(workspace, deployment):
@@ -304,6 +295,7 @@ def test_a_runs_warnings_are_in_its_log(workspace, deployment):
     assert ["there is no key" in entry.user_message for entry in logs if entry.level == 30] == [True]
 
 
+@pytest.mark.slow
 def test_no_event_or_log_holds_a_masked_value_a_key_or_a_password(workspace, stored_deployment, monkeypatch, capfd):
     deployment = stored_deployment
     monkeypatch.setenv("PASSWORD", "hunter2-password")
@@ -336,6 +328,7 @@ def test_no_event_or_log_holds_a_masked_value_a_key_or_a_password(workspace, sto
     assert any(place.startswith("dagster_home") for _, place in workspace.leaks("name_max_length"))
 
 
+@pytest.mark.slow
 def test_a_secret_that_its_setting_refuses_is_not_stored_with_the_error(workspace, stored_deployment, monkeypatch):
     workspace.write("in.csv", "id\n1\n")
     workspace.define(lineage={"transport": {"type": "file", "log_file_path": "x", "append": "${env:PASSWORD}"}})

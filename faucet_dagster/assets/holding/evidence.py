@@ -14,12 +14,13 @@ from faucet_dagster.lineage.evidence import Derivation, Description, Edge, Evide
 ColumnsOf = Callable[[Dataset], Sequence[str] | None]
 """None for a dataset whose columns are not known."""
 
-_DECLARE = "List its columns in guarded(reads=...), or give it dagster/column_lineage."
-
 
 @dataclass(frozen=True)
 class AssetFacts:
-    """`lineage` is outdated if it was reported by another version of the code. `columns` are the asset's own."""
+    """`lineage` is outdated if it was reported by another version of the code. `columns` are the asset's own.
+
+    A governed asset's lineage is not taken, as it ends at the function, and the transforms come after that.
+    """
 
     key: AssetKey
     deps: Collection[AssetKey] = ()
@@ -29,6 +30,7 @@ class AssetFacts:
     is_outdated: bool = False
     columns: Sequence[str] = ()
     code_version: str | None = None
+    is_governed: bool = False
 
 
 def dataset_of(key: AssetKey) -> Dataset:
@@ -82,4 +84,6 @@ def _undeclared_dep(asset: AssetFacts, dep: AssetKey) -> Gap:
     code = f"version {asset.code_version} of its code" if asset.code_version else "it"
     if asset.is_outdated:
         return Gap(f"its column lineage is from before {code}", "Materialize it, or list its columns in reads=.")
-    return Gap(f"{code} does not say which columns of {dep.to_user_string()} it reads", _DECLARE)
+    or_lineage = "" if asset.is_governed else ", or give it dagster/column_lineage"
+    cure = f"List its columns in guarded(reads=...){or_lineage}."
+    return Gap(f"{code} does not say which columns of {dep.to_user_string()} it reads", cure)

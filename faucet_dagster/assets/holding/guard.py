@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dagster import AssetKey, AssetsDefinition, AssetSelection, AssetSpec, BetaWarning, OpDefinition
 
+from faucet_dagster.assets.governing import is_governed, pipeline_of, registered
 from faucet_dagster.assets.holding.gate import case_gate
 from faucet_dagster.assets.holding.marks import GUARDED, READS, is_load
 from faucet_dagster.assets.holding.wrapping import with_gate
@@ -21,7 +22,7 @@ def guarded(
     reads: Mapping[str, Sequence[str]] | None = None,
     only: str | AssetSelection | None = None,
 ) -> Callable[[AssetsDefinition], AssetsDefinition]:
-    """Holds an asset while bad data may reach it. It goes above `@asset`, `@multi_asset` or `@dbt_assets`.
+    """Holds an asset that bad data may reach. It goes above `@asset`, `@multi_asset`, `@dbt_assets` or `@governed`.
 
     `reads` has, by the key of a dep, every column that the asset uses of it. `only` selects the assets to hold, and
     lets the others pass bad data on, as a staging model should.
@@ -41,18 +42,19 @@ def guarded(
             own = {dep: names for dep, names in columns.items() if dep in deps}
             return spec.merge_attributes(metadata={GUARDED: spec.key in chosen, **({READS: own} if own else {})})
 
-        return with_gate(assets, partial(case_gate, folder), marked)
+        gated = with_gate(assets, partial(case_gate, folder), marked)
+        return registered(gated, pipeline_of(assets)) if is_governed(assets) else gated
 
     return guard
 
 
 def _refuse_unfit(assets: AssetsDefinition) -> None:
     if not (isinstance(assets, AssetsDefinition) and assets.is_executable and assets.keys):
-        raise ConfigError("guarded takes an asset. Put it above @asset, @multi_asset or @dbt_assets.")
+        raise ConfigError("guarded takes an asset. Put it above @asset, @multi_asset, @dbt_assets or @governed.")
     name = assets.node_def.name
     if not isinstance(assets.node_def, OpDefinition):
         raise ConfigError(f"{name} is made by a graph of ops, which cannot be held. Guard an asset above it.")
-    if any(is_load(spec.metadata) for spec in assets.specs):
+    if any(is_load(spec.metadata) for spec in assets.specs) and not is_governed(assets):
         raise ConfigError(f"{name} is a load, and a load is never held. Guard the assets that read it.")
     if any(GUARDED in spec.metadata for spec in assets.specs):
         raise ConfigError(f"{name} is guarded twice. Remove one.")
@@ -61,10 +63,12 @@ def _refuse_unfit(assets: AssetsDefinition) -> None:
 
 
 def _chosen(assets: AssetsDefinition, only: str | AssetSelection | None) -> set[AssetKey]:
+    """A quarantine has no verdict of its own, and is held with its target."""
+    keys = {spec.key for spec in assets.specs if is_load(spec.metadata)} or set(assets.keys)
     if only is None:
-        return set(assets.keys)
+        return keys
     with warnings.catch_warnings(action="ignore", category=BetaWarning):  # Dagster's parser trips its own warning.
-        chosen = set(AssetSelection.from_coercible(only).resolve([assets], allow_missing=True) & assets.keys)
+        chosen = set(AssetSelection.from_coercible(only).resolve([assets], allow_missing=True) & keys)
     if not chosen:
         raise ConfigError(f"only: {only} selects none of the assets of {assets.node_def.name}. Correct it.")
     return chosen

@@ -66,7 +66,11 @@ def _of_loads(
             tables = ran if len(ran) >= len(keys) else [*ran, *_sinks(pipeline)[len(ran) :]]
             for key, table in zip(keys, tables, strict=False):
                 if assets.has(key):
-                    yield AssetFacts(key, assets.get(key).parent_keys - {input_key(pipeline)}, (table,))
+                    node = assets.get(key)
+                    deps, reads = node.parent_keys - {input_key(pipeline)}, plain(node.metadata, READS) or {}
+                    is_governed = pipeline.given is not None
+                    version = node.code_version if is_governed else None
+                    yield AssetFacts(key, deps, (table,), reads, code_version=version, is_governed=is_governed)
 
 
 def _sinks(pipeline: Pipeline) -> list[Dataset]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from faucet_dagster.assets.holding.wrapping import AssetGraph
+from faucet_dagster.assets.holding.wrapping import AssetGraph, AssetNode
 from faucet_dagster.impact.holds import Consumer
 
 GUARDED = "faucet/guarded"
@@ -22,11 +22,15 @@ def plain(metadata: Mapping[str, Any], label: str) -> Any:
 
 
 def consumers(assets: AssetGraph) -> list[Consumer]:
+    """A load's target and quarantine can be selected apart, but one commit changes both."""
+    loads = [node.assets_def.keys for node in assets.asset_nodes if is_load(node.metadata)]
+    together = {key: keys for keys in loads for key in keys}
+
+    def bound(node: AssetNode) -> tuple[str, ...]:
+        others = together.get(node.key, node.execution_set_asset_keys) - {node.key}
+        return tuple(sorted(key.to_user_string() for key in others))
+
     return [
-        Consumer(
-            node.key.to_user_string(),
-            guarded=plain(node.metadata, GUARDED) is True,
-            bound=tuple(sorted(key.to_user_string() for key in node.execution_set_asset_keys - {node.key})),
-        )
+        Consumer(node.key.to_user_string(), guarded=plain(node.metadata, GUARDED) is True, bound=bound(node))
         for node in sorted(assets.asset_nodes, key=lambda node: node.key)
     ]

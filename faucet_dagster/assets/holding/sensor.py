@@ -133,8 +133,7 @@ def _with_its_step(key: AssetKey, assets: AssetGraph) -> set[AssetKey]:
 
 
 def _config(holds: Sequence[HoldEvent], steps: Sequence[Any], instance: DagsterInstance) -> dict[str, Any]:
-    """What the runs that were held gave these steps and their resources. A load's is left out, as a full refresh is."""
-    steps = [step for step in steps if not any(is_load(spec.metadata) for spec in step.specs)]
+    """What the runs that were held gave these steps and their resources, but for a full refresh that is done."""
     names = {
         "ops": {step.node_def.name for step in steps},
         "resources": {name for step in steps for name in step.required_resource_keys},
@@ -145,6 +144,11 @@ def _config(holds: Sequence[HoldEvent], steps: Sequence[Any], instance: DagsterI
         for part, wanted in names.items():
             given: Any = (run.run_config.get(part) if run else None) or {}
             config[part] |= {name: each for name, each in given.items() if name in wanted}
+    for step in steps:
+        has_loaded = step.keys.isdisjoint(map(_key, holds)) and any(is_load(spec.metadata) for spec in step.specs)
+        own = config["ops"].get(step.node_def.name) or {}
+        if has_loaded and (own.get("config") or {}).get("full_refresh"):
+            config["ops"][step.node_def.name] = own | {"config": own["config"] | {"full_refresh": False}}
     return {part: each for part, each in config.items() if each}
 
 

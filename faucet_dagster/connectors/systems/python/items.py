@@ -20,6 +20,8 @@ class NoRecordError(Exception):
 
 def items_of(given: Any, depth: int = 0) -> Generator[Item, None, None]:
     """A dict is copied, as its maker may fill the same one again."""
+    if isinstance(given, tuple) and is_from(given, "dagster"):  # Its events are named tuples, and would pass for rows.
+        raise NoRecordError(type(given).__name__)
     if (record := as_mapping(given)) is not None:
         yield dict(record)
     elif is_from(given, "pandas") and hasattr(given, "columns"):
