@@ -141,7 +141,7 @@ class ProjectFile(
     require_environment: bool = False
     """Makes it an error that `$FAUCET_ENV` is unset."""
     python_modules: Names = ()
-    """The modules that define pipelines in Python, which erasure, the policy and holds import to find them."""
+    """The modules that define pipelines in Python, which the rest of the project imports to find them."""
     ledger: Annotated[LedgerConfig, _MayBeEmpty] = Field(default_factory=LedgerConfig)
     """Where runs, findings and decisions are recorded."""
     datasets: Annotated[dict[str, Annotated[DatasetConfig, _MayBeEmpty]], _MayBeEmpty] = Field(default_factory=dict)

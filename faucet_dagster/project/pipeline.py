@@ -53,6 +53,7 @@ class Pipeline:
     partition: Partition | None = None
     given: Source | None = field(default=None, repr=False, compare=False)
     has_sink: bool = True
+    in_python: bool = False
 
     def for_partition(self, key: str) -> Pipeline:
         if self.asset.partitions is None:

@@ -18,6 +18,8 @@ from faucet_dagster.project.settings.yaml_file import MAX_BYTES, YamlFile
 def earlier_pipelines(pipeline: Pipeline, against: str | os.PathLike[str]) -> list[Pipeline]:
     """The file's pipelines in `against`: a copy, else a git ref. A commit that lacks the file has none."""
     refuse_url(against, "a file or a git ref to compare with")
+    if pipeline.in_python:
+        raise ConfigError(f"--against compares files, and {pipeline.name} is defined in Python. Leave it out.")
     file = pipeline.assembly.file
     if Path(against).is_file():
         old = replace(YamlFile.read(Path(against)), folder=file.folder)

@@ -116,6 +116,7 @@ def _drift(report: RunReport, pipeline: Pipeline) -> Iterator[_Row]:
     elif not report.dry_run and not (
         pipeline.config.drift.on_drift is OnDrift.EVOLVE and all(d.safe for d in report.drift)
     ):
-        picked = [str(pipeline.assembly.file.path), *(("--table", pipeline.table) if pipeline.table else ())]
+        word = pipeline.name if pipeline.in_python else str(pipeline.assembly.file.path)
+        picked = [word, *(("--table", pipeline.table) if pipeline.table else ())]
         picked += ("--partition", pipeline.partition.key) if pipeline.partition else ()
         yield "to accept it", "", f"faucet-dagster drift accept {shlex.join(picked)}", ""

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from faucet_dagster.core.errors import FaucetError, as_faucet_error
+from faucet_dagster.core.home import PROJECT_FILE
 from faucet_dagster.engine.state.models import State
 from faucet_dagster.monitors.status.history import History, history_in, in_time
 from faucet_dagster.monitors.status.troubles import (
@@ -19,7 +20,7 @@ from faucet_dagster.monitors.status.troubles import (
 )
 from faucet_dagster.monitors.watched import Watched, watched_in
 from faucet_dagster.project.estate import Estate
-from faucet_dagster.project.loading.arguments import as_arguments
+from faucet_dagster.project.loading.arguments import arguments_of, as_arguments
 from faucet_dagster.project.loading.discovery import loadable_pipelines
 from faucet_dagster.project.pipeline import Pipeline
 from faucet_dagster.project.stores import Owner, owners_of
@@ -49,6 +50,8 @@ def status_of(
     """Every trouble of the project. Paths in its commands start at `typed_in`, by default the working folder."""
     status, start, now = Status(), typed_in or Path.cwd(), now or datetime.now(UTC)
     pipelines, invalid = loadable_pipelines(estate.folder)
+    if why := invalid.pop(estate.folder / PROJECT_FILE, None):
+        status.unseen.append(f"the pipelines in Python: {why}")
     status.total = len(pipelines) + len(invalid)
     for path, why in invalid.items():
         file = as_arguments(path, start)
@@ -90,11 +93,13 @@ def _look(
     for pipeline in pipelines:
         state = _state(pipeline, history, status.unseen)
         facts = PipelineFacts(
-            as_arguments(pipeline.path, start, pipeline.table),
+            arguments_of(pipeline, start),
             state,
             history.last_run.get(pipeline.name),
             max(filter(None, (state.last_success, history.last_success.get(pipeline.name))), default=None),
             pipeline.config.sla.max_staleness_secs,
+            asset="/".join(pipeline.asset_key) if pipeline.given else None,
+            can_replay=pipeline.has_sink,
         )
         if problems := list(pipeline_troubles(facts, now)):
             status.pipelines.append(Troubled(pipeline.name, problems, **vars(owners.get(pipeline.name, Owner()))))

@@ -67,21 +67,24 @@ class LastRun:
 
 @dataclass(frozen=True)
 class PipelineFacts:
-    """What is known of one pipeline. `arguments` name it to the command."""
+    """One pipeline's facts. `arguments` name it to the command, and `asset` is set if only Dagster can run it."""
 
     arguments: str
     state: State
     last_run: LastRun | None
     last_success: datetime | None
     max_staleness_secs: int | None
+    asset: str | None = None
+    can_replay: bool = True
 
 
 def pipeline_troubles(facts: PipelineFacts, now: datetime) -> Iterator[Trouble]:
-    last, limit, run = facts.last_run, facts.max_staleness_secs, f"{COMMAND} run {facts.arguments}"
+    last, limit = facts.last_run, facts.max_staleness_secs
+    run = f"materialize {facts.asset} in Dagster" if facts.asset else f"{COMMAND} run {facts.arguments}"
     # A run that the ledger has missed may have mended it.
     if last and last.status != "succeeded" and not (facts.last_success and facts.last_success > last.at):
         detail = f"{_span((now - last.at).total_seconds())} ago" + (f": {last.error}" if last.error else "")
-        commands = (f"{run} --dry-run", run) if last.status == Kind.ABORTED else (run,)
+        commands = (f"{run} --dry-run", run) if last.status == Kind.ABORTED and not facts.asset else (run,)
         yield Trouble(Kind(last.status), detail, *commands)
     if facts.last_success:
         if limit and (age := (now - facts.last_success).total_seconds()) > limit:
@@ -97,7 +100,7 @@ def pipeline_troubles(facts: PipelineFacts, now: datetime) -> Iterator[Trouble]:
         yield Trouble(Kind.DRIFTING, detail, f"{COMMAND} drift accept {facts.arguments}")
     if count := facts.state.envelopes.open:
         inspect, replay = (f"{COMMAND} dlq {action} {facts.arguments}" for action in ("inspect", "replay"))
-        yield Trouble(Kind.OPEN_ENVELOPES, f"{count:,} in the quarantine", inspect, replay)
+        yield Trouble(Kind.OPEN_ENVELOPES, f"{count:,} in the quarantine", inspect, replay if facts.can_replay else run)
 
 
 def dataset_troubles(

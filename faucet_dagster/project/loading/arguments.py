@@ -9,6 +9,7 @@ from faucet_dagster.core.errors import ConfigError, suggestion
 from faucet_dagster.core.home import PROJECT_FILE, find_project_file
 from faucet_dagster.project.loading.discovery import load_folder, pipeline_files
 from faucet_dagster.project.loading.files import load_pipelines, refuse_url, with_tables
+from faucet_dagster.project.loading.python import defined_below
 from faucet_dagster.project.pipeline import Pipeline
 
 
@@ -20,18 +21,21 @@ def pipelines_called(word: Path, tables: Sequence[str] = ()) -> list[Pipeline]:
     project_file, files = find_project_file(Path()), _project_files()
     if len(alike := [file for file in files if file.stem == str(word)]) == 1:
         return load_pipelines(os.path.relpath(alike[0]), tables)
+    names = [file.stem for file in files]
     if project_file and len(word.parts) == 1 and word.suffix.lower() not in (".yaml", ".yml"):
-        known = load_folder(os.path.relpath(project_file.parent))
-        if named := [pipeline for pipeline in known if pipeline.name == str(word)]:
-            return with_tables(named, tables)
+        for find in (load_folder, defined_below):  # The user's modules are imported only if no file has the name.
+            known = find(Path(os.path.relpath(project_file.parent)))
+            if named := [pipeline for pipeline in known if pipeline.name == str(word)]:
+                return with_tables(named, tables)
+            names += (pipeline.name for pipeline in known)
     if word.is_dir():
         what = "a folder" if pipeline_files(word) else "a folder with no pipeline file"
         raise ConfigError(f"{word} is {what}. Name one pipeline, or its file.")
-    if not files:
+    if not names:
         return load_pipelines(word, tables)  # It says what is wrong with the path.
     paths = [os.path.relpath(file) for file in files]
     close = [path for path in paths if Path(path).stem == word.stem]
-    cure = f"Did you mean '{close[0]}'?" if close else suggestion(word.stem, (file.stem for file in files))
+    cure = f"Did you mean '{close[0]}'?" if close else suggestion(word.stem, dict.fromkeys(names))
     raise ConfigError(f"there is no file or pipeline {word}. {cure or 'faucet-dagster status lists the pipelines.'}")
 
 
@@ -54,8 +58,13 @@ def folder_meant(path: Path) -> Path | None:
     return folder if folder and pipeline_files(folder) else None
 
 
-def as_arguments(path: Path, start: Path, table: str | None = None) -> str:
+def arguments_of(pipeline: Pipeline, start: Path) -> str:
     """What names a pipeline to the command, when typed in the folder `start`."""
+    return shlex.quote(pipeline.name) if pipeline.in_python else as_arguments(pipeline.path, start, pipeline.table)
+
+
+def as_arguments(path: Path, start: Path, table: str | None = None) -> str:
+    """As `arguments_of`, for a file that may not load."""
     file = os.path.relpath(path, start)
     return shlex.join([f"./{file}" if file.startswith("-") else file, *(["--table", table] if table else [])])
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from faucet_dagster.core.errors import ConfigError, FaucetError
+from faucet_dagster.core.home import PROJECT_FILE
 from faucet_dagster.project.loading.files import load_pipelines, refuse_shared_names
 from faucet_dagster.project.loading.python import defined_below
 from faucet_dagster.project.pipeline import Pipeline
@@ -31,13 +32,20 @@ def load_folder(project_dir: str | os.PathLike[str]) -> list[Pipeline]:
 
 
 def loadable_pipelines(folder: Path) -> tuple[list[Pipeline], dict[Path, str]]:
-    """The pipelines that load, and why each other file does not. It is for what must answer while one is broken."""
+    """The pipelines that load, and why each other file does not. It is for what must answer while one is broken.
+
+    One of the `python_modules` that cannot be imported is put down to `faucet.yaml`.
+    """
     pipelines, problems = [], {}
     for path in pipeline_files(folder):
         try:
             pipelines += load_pipelines(path)
         except FaucetError as error:
             problems[path] = error.message
+    try:
+        pipelines += defined_below(folder)
+    except FaucetError as error:
+        problems[folder / PROJECT_FILE] = error.message
     return pipelines, problems
 
 

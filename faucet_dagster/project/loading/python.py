@@ -47,7 +47,8 @@ def define(
     if (project.erasure.key or project.policy) and not project.python_modules:
         cure = f"List the module that defines it under python_modules: in {PROJECT_FILE}."
         raise ConfigError(file.describe((), f"erasure and the policy would not find this pipeline. {cure}"))
-    pipeline = _defined[loaded.home, loaded.name] = replace(loaded, path=site.path, given=given, has_sink=has_sink)
+    pipeline = replace(loaded, path=site.path, given=given, has_sink=has_sink, in_python=True)
+    _defined[pipeline.home, pipeline.name] = pipeline
     return pipeline
 
 

@@ -25,6 +25,8 @@ class Batch:
         if self.folder and tables:
             raise ConfigError("--table goes with one file. Name it, and not its folder.")
         loaded = load_folder(self.folder) if self.folder else pipelines_called(path, tables)
+        if any(pipeline.given for pipeline in loaded):
+            raise ConfigError(f"only Dagster can call the function of {path}. Materialize the asset.")
         by_name = {pipeline.name: pipeline for pipeline in loaded}
         self._upstreams = upstreams(loaded) if self.folder else {name: [] for name in by_name}
         ordered = [by_name[name] for name in self._upstreams]

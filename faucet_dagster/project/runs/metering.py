@@ -70,7 +70,7 @@ def declarations(folder: Path) -> Declarations:
 
 
 def _declared(estate: Estate, pipelines: Sequence[Pipeline]) -> dict[Subject, Declared]:
-    from faucet_dagster.project.loading.arguments import as_arguments
+    from faucet_dagster.project.loading.arguments import arguments_of
     from faucet_dagster.project.stores import owners_of
 
     environment, owners = estate.environment.name, owners_of(estate, pipelines)
@@ -82,8 +82,8 @@ def _declared(estate: Estate, pipelines: Sequence[Pipeline]) -> dict[Subject, De
         declared[Subject(pipeline=pipeline.name, environment=environment)] = Declared(
             owner=owners[pipeline.name].owner,
             on_call=owners[pipeline.name].on_call,
-            file=as_arguments(pipeline.path, estate.folder, pipeline.table),
-            changed_at=pipeline.path.stat().st_mtime,
+            file=arguments_of(pipeline, estate.folder),
+            changed_at=pipeline.path.stat().st_mtime if pipeline.path.exists() else None,  # A notebook has no file.
             max_staleness_secs=pipeline.config.sla.max_staleness_secs,
         )
     return declared
