@@ -24,25 +24,25 @@ print(made.metadata["dagster/row_count"].value, faucet_dagster.__file__)
 """
 
 
-def done(*command, cwd, exit=0):
+def run(*command, cwd, exit_code=0):
     variables = {name: value for name, value in os.environ.items() if not name.startswith(("FAUCET_", "PYTHON"))}
     ended = subprocess.run(command, cwd=cwd, env=variables | {"MASK_KEY": "a-key"}, capture_output=True, text=True)
-    assert ended.returncode == exit, ended.stderr
+    assert ended.returncode == exit_code, ended.stderr
     return ended
 
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     if not (UV.exists() and (ROOT / ".git").exists()):
-        no_server("uv and a git clone")
+        no_server("This needs a git clone, and uv in it. Run: make install")
     folder = tmp_path_factory.mktemp("wheel")
-    done(UV, "build", "--wheel", "--python", sys.executable, "--out-dir", folder, cwd=ROOT)
+    run(UV, "build", "--wheel", "--python", sys.executable, "--out-dir", folder, cwd=ROOT)
     return next(folder.glob("*.whl"))
 
 
 def test_the_wheel_holds_every_file_of_the_package_and_the_licence(wheel):
     names = set(zipfile.ZipFile(wheel).namelist())
-    assert set(done("git", "ls-files", "faucet_dagster", cwd=ROOT).stdout.splitlines()) <= names
+    assert set(run("git", "ls-files", "faucet_dagster", cwd=ROOT).stdout.splitlines()) <= names
     assert {f"faucet_dagster/{name}" for name in ("py.typed", "metrics/dashboard.json", "metrics/alerts.yml")} <= names
     assert any(name.endswith(".dist-info/licenses/LICENSE") for name in names)
     assert not any(name.startswith(("tests", "examples")) for name in names)
@@ -50,18 +50,18 @@ def test_the_wheel_holds_every_file_of_the_package_and_the_licence(wheel):
 
 def test_from_a_wheel_and_from_git_a_file_becomes_a_governed_asset(wheel, tmp_path):
     python, command = (tmp_path / "venv/bin" / name for name in ("python", "faucet-dagster"))
-    done(UV, "venv", "--python", sys.executable, "venv", cwd=tmp_path)
+    run(UV, "venv", "--python", sys.executable, "venv", cwd=tmp_path)
     # The second takes the place of the first, and so finds its dependencies compiled.
     for name, origin in {"wheel": wheel, "git": f"git+{ROOT.as_uri()}"}.items():
         pins = ["--constraints", ROOT / "requirements.txt", "--reinstall-package", "faucet-dagster"]
-        done(UV, "pip", "install", "--python", python, *pins, origin, cwd=tmp_path)
+        run(UV, "pip", "install", "--python", python, *pins, origin, cwd=tmp_path)
         (folder := tmp_path / name).mkdir()
         (folder / "people.csv").write_text(PEOPLE)
-        (folder / "people.yaml").write_text(done(command, "init", "people.csv", cwd=folder).stdout)
-        assert json.loads(done(command, "run", "people.yaml", "--json", cwd=folder).stdout)["rows"]["written"] == 2
-        rows, imported = done(python, "-c", MATERIALIZE, cwd=folder).stdout.split()
+        (folder / "people.yaml").write_text(run(command, "init", "people.csv", cwd=folder).stdout)
+        assert json.loads(run(command, "run", "people.yaml", "--json", cwd=folder).stdout)["rows"]["written"] == 2
+        rows, imported = run(python, "-c", MATERIALIZE, cwd=folder).stdout.split()
         assert rows == "2" and Path(imported).is_relative_to(tmp_path / "venv")
-        assert json.loads(done(command, "query", "select count(*) as n from runs", "--json", cwd=folder).stdout) == {
+        assert json.loads(run(command, "query", "select count(*) as n from runs", "--json", cwd=folder).stdout) == {
             "rows": [{"n": 2}]
         }
 
@@ -69,4 +69,4 @@ def test_from_a_wheel_and_from_git_a_file_becomes_a_governed_asset(wheel, tmp_pa
     (tmp_path / "p.yaml").write_text(
         f"pipeline:\n  source: {source}\n  sink: {{ type: csv, config: {{ path: o.csv }} }}"
     )
-    assert "pip install 'faucet-dagster[postgres]'" in done(command, "run", "p.yaml", cwd=tmp_path, exit=1).stderr
+    assert "pip install 'faucet-dagster[postgres]'" in run(command, "run", "p.yaml", cwd=tmp_path, exit_code=1).stderr

@@ -10,11 +10,18 @@ def unflushed(monkeypatch):
     monkeypatch.setattr("faucet_dagster.assets.step.flush_after_load", lambda *_, **__: None)
 
 
-@pytest.fixture
-def deployment(workspace):
-    """An instance in memory. Tests that read its files, or share it with a daemon, take `stored_deployment`."""
+@pytest.fixture(scope="session")
+def instance_in_memory():
+    """Making one takes as long as a run in it."""
     with dg.DagsterInstance.ephemeral() as instance:
-        yield Deployment(workspace.folder, instance)
+        yield instance
+
+
+@pytest.fixture
+def deployment(workspace, instance_in_memory):
+    """An empty instance. Tests that read its files, or share it with a daemon, take `stored_deployment`."""
+    instance_in_memory.wipe()
+    return Deployment(workspace.folder, instance_in_memory)
 
 
 @pytest.fixture

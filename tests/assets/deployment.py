@@ -1,5 +1,7 @@
 """A folder's pipelines in a real Dagster instance, and what that instance has recorded of them."""
 
+import json
+
 import dagster as dg
 
 from faucet_dagster import build_definitions
@@ -20,6 +22,20 @@ class Deployment:
             instance=self.instance, raise_on_error=False, **options
         )
 
+    def tick(self, sensor, cursor=None, *, own=()):
+        """One look of the sensor whose name ends so, on definitions that are loaded anew."""
+        return tick_of(self.definitions(*own), self.instance, sensor, cursor)
+
+    def sensor_request(self):
+        """The run that `p_sensor` asks for once the input has settled, or why it asks for none."""
+        seen = json.loads(self.tick("p_sensor").cursor)
+        return request_or_reason(self.tick("p_sensor", json.dumps(seen | {"since": "2000-01-01T00:00:00+00:00"})))
+
+    def schedule_request(self):
+        repository = self.definitions().get_repository_def()
+        with dg.build_schedule_context(self.instance, repository_def=repository) as context:
+            return request_or_reason(repository.get_schedule_def("p_schedule").evaluate_tick(context))
+
     def materialized(self, key="p"):
         """The metadata of an asset's last materialization, or None."""
         event = self.instance.get_latest_materialization_event(dg.AssetKey.from_user_string(key))
@@ -38,6 +54,20 @@ class Deployment:
     def verdict(self, name, key="p"):
         check = self.check(name, key)
         return check.passed, check.severity.value, check.description
+
+
+def tick_of(definitions, instance, sensor, cursor=None):
+    (name,) = (each.name for each in definitions.sensors if each.name.endswith(sensor))
+    with dg.build_sensor_context(instance, cursor, definitions=definitions) as context:
+        return definitions.resolve_sensor_def(name).evaluate_tick(context)
+
+
+def request_or_reason(tick):
+    return tick.skip_message or tick.run_requests[0]
+
+
+def cause(request):
+    return request.tags["faucet/cause"]
 
 
 def plain(metadata):

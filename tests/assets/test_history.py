@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.assets.test_automation import cause, tick
+from tests.assets.deployment import cause
 from tests.connectors.systems.kafka.broker import Broker
 from tests.workspace import quality
 
@@ -14,14 +14,14 @@ def test_lag_starts_a_run_and_more_messages_do_not_repeat_an_abort(workspace, de
     with closing(Broker()) as broker:
         workspace.define(broker.end(), quality=quality("id", {"gt": 0}, "abort"))
         broker.send({"id": 1})
-        assert cause(tick(deployment)) == "input"
+        assert cause(deployment.sensor_request()) == "input"
         deployment.materialize()
-        assert tick(deployment) == "There is no input to watch."
+        assert deployment.sensor_request() == "There is no input to watch."
         broker.send({"id": -2})
-        assert cause(tick(deployment)) == "input"
+        assert cause(deployment.sensor_request()) == "input"
         deployment.materialize()
         broker.send({"id": 3})
-        assert "aborted" in tick(deployment)
+        assert "aborted" in deployment.sensor_request()
 
 
 @pytest.mark.slow
@@ -32,6 +32,6 @@ def test_what_another_machine_has_loaded_is_no_lag(workspace, deployment, monkey
         with monkeypatch.context() as elsewhere:
             elsewhere.setenv("FAUCET_HOME", str(workspace.folder / "other"))
             workspace.run()
-        assert tick(deployment) == "There is no input to watch."
+        assert deployment.sensor_request() == "There is no input to watch."
         broker.send({"id": 2})
-        assert cause(tick(deployment)) == "input"
+        assert cause(deployment.sensor_request()) == "input"

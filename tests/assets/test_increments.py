@@ -7,7 +7,7 @@ import pytest
 
 from faucet_dagster.ledger.tables.events import LineageEvent
 from faucet_dagster.metrics.exposition import metrics_text
-from tests.assets.test_automation import cause, cron_tick
+from tests.assets.deployment import cause
 from tests.workspace import end, masks, quality
 
 TABLE = end("duckdb", path="out.duckdb", table="t", write_mode="append")
@@ -53,7 +53,7 @@ def test_an_incremental_append_is_rerun_unasked_and_repeats_nothing(workspace, s
     workspace.define(end("csv", path="in.csv", cursor="n"), TABLE, None, asset={"cron": "@daily"})
     assert [sensor.default_status.value for sensor in stored_deployment.definitions().sensors] == ["RUNNING"]
     stored_deployment.materialize()
-    request = cron_tick(stored_deployment)
+    request = stored_deployment.schedule_request()
     assert cause(request) == "cron"
     assert stored_deployment.materialize(tags=request.tags).success
     assert (stored_deployment.materialized()["rows_written"], workspace.duckdb("from t")) == (0, [(1,)])

@@ -3,7 +3,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import dagster as dg
 import pytest
 
 from faucet_dagster import governed_asset
@@ -45,13 +44,12 @@ def test_each_table_is_an_asset(workspace, deployment):
     assert [deployment.materialized(key)["rows_written"] for key in ("p_a", "p_b")] == [1, 1]
 
 
+@pytest.mark.slow
 def test_a_load_waits_until_its_connection_has_a_free_slot(workspace, stored_deployment):
     define(workspace, "1", "4")
-    definitions, instance = stored_deployment.definitions(), stored_deployment.instance
-    with dg.build_sensor_context(instance, definitions=definitions) as context:
-        result = definitions.resolve_sensor_def("faucet_pool_limits").evaluate_tick(context)
+    result = stored_deployment.tick("faucet_pool_limits")
     assert result.skip_message == "The limits are set: files 1, lake 4."
-    storage = instance.event_log_storage
+    storage = stored_deployment.instance.event_log_storage
     assert storage.claim_concurrency_slot("files", "another-run", "its-step").is_claimed
     with ThreadPoolExecutor() as threads:
         load = threads.submit(stored_deployment.materialize, ["p_a"])

@@ -2,13 +2,12 @@
 
 import shutil
 
-import dagster as dg
 import pytest
 
 from faucet_dagster import accept_drift, discard_dlq
 from faucet_dagster.assets import step
 from faucet_dagster.metrics.exposition import metrics_text
-from tests.assets.deployment import failure
+from tests.assets.deployment import failure, request_or_reason
 from tests.workspace import end
 
 TABLE = end("duckdb", path="out.duckdb", table="t", write_mode="append")
@@ -37,16 +36,14 @@ def replay(deployment, run_config=None, **config):
 
 @pytest.fixture
 def tick(deployment):
-    """One look of the sensor, on definitions that are loaded anew."""
+    """One look of the replay sensor, which keeps its cursor."""
     cursor = None
 
     def look():
         nonlocal cursor
-        definitions = deployment.definitions()
-        with dg.build_sensor_context(deployment.instance, cursor, definitions=definitions) as context:
-            result = definitions.resolve_sensor_def("p_replayer").evaluate_tick(context)
+        result = deployment.tick("p_replayer", cursor)
         cursor = result.cursor
-        return result.skip_message or result.run_requests[0]
+        return request_or_reason(result)
 
     return look
 

@@ -324,6 +324,7 @@ def test_no_event_or_log_holds_a_masked_value_a_key_or_a_password(workspace, sto
 
     workspace.printed += capfd.readouterr()
     assert workspace.leaks("Zebulon", "7301942", "zeb@hidden", KEY) == []
+    # A reference in a path is resolved in the names of lineage's datasets, and so in the ledger.
     assert [place for _, place in workspace.leaks("hunter2") if not place.startswith(".faucet/spool")] == []
     assert any(place.startswith("dagster_home") for _, place in workspace.leaks("name_max_length"))
 

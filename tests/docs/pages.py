@@ -75,19 +75,19 @@ class Page:
 
     @cached_property
     def blocks(self):
-        blocks, marks, told = [], {}, {}
+        blocks, marks, from_prose = [], {}, {}
         for token in self.tokens:
             if token.type == "html_block" and (mark := re.match(r"\s*<!-- ([a-z ]+):\s(.*)-->", token.content, re.S)):
                 assert mark[1] in MARKS, f"{self._place(token)}: there is no mark '{mark[1]}'"
                 marks[mark[1]] = mark[2].strip()
             elif token.type in ("fence", "code_block"):
-                blocks.append(Block(self._place(token), token.info.strip(), token.content, told | marks))
-                marks, told = {}, {}
+                blocks.append(Block(self._place(token), token.info.strip(), token.content, from_prose | marks))
+                marks, from_prose = {}, {}
             else:
                 assert not marks, f"{self._place(token)}: a mark must stand right above its block"
                 if token.type == "inline":
                     named = re.search(r"[Ss]ave\sthis\sas\s`(.+?)`", token.content)
-                    told = {"save": named[1]} if named else {}
+                    from_prose = {"save": named[1]} if named else {}
         return blocks
 
     @property

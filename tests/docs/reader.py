@@ -25,11 +25,11 @@ QUIET = {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "NO_COL
 
 
 class Reader:
-    """One who is `hurried` has Python and plain calls of the command run in this process, to spare their imports."""
+    """With `in_process`, Python and plain calls of the command run in this process, to spare their imports."""
 
-    def __init__(self, folder, *, hurried=False):
-        self.hurried = hurried
-        self.kept = folder / "variables"
+    def __init__(self, folder, *, in_process=False):
+        self.in_process = in_process
+        self.variables_file = folder / "variables"
         (folder / "work").mkdir()
         self.variables = {name: value for name, value in os.environ.items() if name != "MASK_KEY"} | QUIET
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -46,7 +46,7 @@ class Reader:
         steps = block.steps
         if block.language == "python":
             script = block.file or self.save("example.py", block.text)
-            if self.hurried:
+            if self.in_process:
                 with self._here():
                     runpy.run_path(str(self.path(script)))
             else:
@@ -70,7 +70,7 @@ class Reader:
         return name
 
     def type(self, command, place, code=0):
-        is_plain = self.hurried and code == 0 and re.fullmatch(r"faucet-dagster [^$<>|&;\n]*", command)
+        is_plain = self.in_process and code == 0 and re.fullmatch(r"faucet-dagster [^$<>|&;\n]*", command)
         exit_code, self.printed = self._call(command) if is_plain else self._shell(command)
         assert exit_code == code, f"{place}: `{command}` exits {exit_code}:\n{self.printed}"
 
@@ -86,7 +86,9 @@ class Reader:
 
     def _shell(self, command):
         """`cd` and `export` last."""
-        script = f"{STAND_INS}\ntrap 'env -0 > {shlex.quote(str(self.kept))}' EXIT\nset -o pipefail\n{command}"
+        script = (
+            f"{STAND_INS}\ntrap 'env -0 > {shlex.quote(str(self.variables_file))}' EXIT\nset -o pipefail\n{command}"
+        )
         done = subprocess.run(
             ["bash", "-c", script],
             cwd=self.variables["PWD"],
@@ -97,7 +99,7 @@ class Reader:
             text=True,
             timeout=600,
         )
-        self.variables = dict(each.split("=", 1) for each in self.kept.read_text().split("\0") if each)
+        self.variables = dict(each.split("=", 1) for each in self.variables_file.read_text().split("\0") if each)
         return done.returncode, done.stdout
 
     def sees(self, shown, place):

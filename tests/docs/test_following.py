@@ -5,7 +5,7 @@ from tests.docs.reader import Reader
 
 
 def follow(page, folder):
-    reader = Reader(folder, hurried=page.name in FOLLOWED and page.name not in FIRST_READ)
+    reader = Reader(folder, in_process=page.name in FOLLOWED and page.name not in FIRST_READ)
     for block in page.blocks:
         reader.follow(block)
 

@@ -15,6 +15,7 @@ from faucet_dagster import build_definitions, guarded
 from faucet_dagster.impact.assessment import decide_impact
 from faucet_dagster.project.estate import Estate
 from faucet_dagster.project.graph.tracing import import_lineage, known_jobs
+from tests.assets.deployment import tick_of
 
 pytestmark = pytest.mark.slow
 CLINIC = Path(__file__).parents[2] / "examples" / "clinic"
@@ -71,9 +72,7 @@ class Example:
         return record.asset_observation.metadata["held"].value
 
     def tick(self, definitions):
-        (sensor,) = (each for each in definitions.sensors if each.name.endswith("_holds"))
-        with dg.build_sensor_context(self.instance, definitions=definitions) as context:
-            return definitions.resolve_sensor_def(sensor.name).evaluate_tick(context).run_requests
+        return tick_of(definitions, self.instance, "_holds").run_requests
 
 
 @pytest.fixture

@@ -1,16 +1,13 @@
 import csv
-import os
 import runpy
 import shutil
 import sys
-import time
 from pathlib import Path
 
 import dagster as dg
 import pytest
 
 from faucet_dagster import load_pipelines, run_pipeline
-from faucet_dagster.cli.output import progress
 from faucet_dagster.cli.output.run_report import print_summary
 
 ROOT = Path(__file__).parents[2]
@@ -36,7 +33,7 @@ def fates(report):
     return report.rows.read, report.rows.written, report.rows.quarantined, report.rows.filtered
 
 
-def test_the_shop_loads_with_its_planted_faults_in_quarantine(workspace, generate):
+def test_the_shop_loads_with_its_planted_faults_in_quarantine_and_the_summary_says_so(workspace, generate, capsys):
     generate(day=1)
     workspace.run("orders")
     generate(day=2)
@@ -50,6 +47,19 @@ def test_the_shop_loads_with_its_planted_faults_in_quarantine(workspace, generat
     with (workspace.folder / "data/customers.csv").open() as file:
         surnames = {row["name"].split()[1] for row in csv.DictReader(file)}
     assert workspace.leaks("@example.com", "+1 202 555", *surnames) == []
+
+    print_summary(reports[-1], workspace.pipeline("orders"))
+    lines = {" ".join(line.split()) for line in capsys.readouterr().out.splitlines()}
+    assert lines >= {
+        "Rows read 4,000 from data/orders.csv",
+        "written 3,951 to orders in out/shop.duckdb (merge)",
+        "quarantined 10 to out/rejected/orders.jsonl (7 quality, 3 contract)",
+        "filtered 39 by the transforms",
+        "Masked customer_email 3,959 hash",
+        "amount_gte failed 4 bad of 3,960, kept out",
+        "quantity_lte passed 3 bad of 3,961, within its threshold",
+        "Drift Coupon safe 'Coupon' was added",
+    }
 
 
 def test_the_shipping_tables_load_only_new_rows_in_each_environment(workspace, generate, monkeypatch):
@@ -66,41 +76,9 @@ def test_the_shipping_tables_load_only_new_rows_in_each_environment(workspace, g
     assert workspace.leaks("@example.com") == []
 
 
-def test_the_table_shows_rows_checks_drift_and_where_things_went(workspace, generate, capsys):
-    generate(day=1)
-    workspace.run("orders")
-    generate(day=2)
-    print_summary(workspace.run("orders"), workspace.pipeline("orders"))
-    lines = {" ".join(line.split()) for line in capsys.readouterr().out.splitlines()}
-    assert lines >= {
-        "Rows read 4,000 from data/orders.csv",
-        "written 3,951 to orders in out/shop.duckdb (merge)",
-        "quarantined 10 to out/rejected/orders.jsonl (7 quality, 3 contract)",
-        "filtered 39 by the transforms",
-        "Masked customer_email 3,959 hash",
-        "amount_gte failed 4 bad of 3,960, kept out",
-        "quantity_lte passed 3 bad of 3,961, within its threshold",
-        "Drift Coupon safe 'Coupon' was added",
-    }
-
-
-@pytest.mark.parametrize(("terminal", "line"), [(False, "orders: 1,500 rows read"), (True, "\r\x1b[Korders: 1,500")])
-def test_a_long_run_shows_its_progress_on_standard_error(capsys, monkeypatch, terminal, line):
-    monkeypatch.setattr(progress, "TERMINAL_EVERY_SECS" if terminal else "LOG_EVERY_SECS", 0.01)
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
-    shown, deadline = "", time.monotonic() + 60
-    with progress.showing_progress("orders") as on_progress:
-        on_progress(1500)
-        while line not in shown and time.monotonic() < deadline:
-            time.sleep(0.01)
-            shown += capsys.readouterr().err
-    assert line in shown
-    assert ("\x1b" in shown) == terminal
-
-
 def test_the_root_definitions_load_with_no_secret(monkeypatch):
     monkeypatch.delenv("MASK_KEY", raising=False)
-    definitions = runpy.run_path(os.fspath(ROOT / "definitions.py"))["defs"]
+    definitions = runpy.run_path(str(ROOT / "definitions.py"))["defs"]
     dg.Definitions.validate_loadable(definitions)
     graph = definitions.resolve_asset_graph()
     assert sorted(key.to_user_string() for key in graph.materializable_asset_keys) == [

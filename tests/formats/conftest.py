@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.formats.shelf import ENVIRONMENT, PLACES, SHELF, empty_place, lay_out, versions
+from tests.formats.storage import ENVIRONMENT, FORMATS, PLACES, empty_place, lay_out, versions
 
 
 @pytest.fixture(params=versions())
@@ -14,10 +14,10 @@ def restore(request, workspace, monkeypatch):
         monkeypatch.setenv(name, value)
 
     def restored(scene):
-        if request.param != "v1" and not (SHELF / request.param / scene).exists():
+        if request.param != "v1" and not (FORMATS / request.param / scene).exists():
             pytest.skip(f"{scene} did not change in {request.param}.")
         place = stack.enter_context(empty_place(scene))
-        lay_out(SHELF / request.param / scene, place.folder)
+        lay_out(FORMATS / request.param / scene, place.folder)
         return place
 
     with ExitStack() as stack:

@@ -71,13 +71,6 @@ def deployed(workspace):
         yield Deployment(workspace.folder, instance), faucet.guarded(workspace.folder)(billing)
 
 
-def tick(deployment, billing, sensor, cursor=None):
-    definitions = deployment.definitions(billing)
-    (name,) = (each.name for each in definitions.sensors if each.name.endswith(sensor))
-    with dg.build_sensor_context(deployment.instance, cursor, definitions=definitions) as context:
-        return definitions.resolve_sensor_def(name).evaluate_tick(context)
-
-
 def _load_and_hold(workspace):
     """The consumer is held and approved, and the sensor has just asked for its run."""
     workspace.write("in.csv", "id,email,amount,age,day\n1,one@example.com,10,30,2020-01-01\n")
@@ -86,7 +79,7 @@ def _load_and_hold(workspace):
     with deployed(workspace) as (deployment, billing):
         deployment.materialize(own=[billing])
         faucet.review_hold(faucet.Estate.around(workspace.folder), "billing", approve=True, reason="refunds", by="ada")
-        kept = {sensor: tick(deployment, billing, sensor).cursor for sensor in SENSORS}
+        kept = {sensor: deployment.tick(sensor, own=[billing]).cursor for sensor in SENSORS}
         kept |= deployment.instance.daemon_cursor_storage.get_cursor_values({LAST_ATTEMPT})
     workspace.write("dagster.json", json.dumps(kept, indent=2))
 

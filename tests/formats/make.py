@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from tests.formats import estate_scene, pipelines_scene, target_scenes
-from tests.formats.shelf import ENVIRONMENT, SHELF, empty_place, files_in, store
+from tests.formats.storage import ENVIRONMENT, FORMATS, empty_place, files_in, store
 
 SCENES = {
     "pipelines": pipelines_scene.play,
@@ -27,7 +27,7 @@ SCENES = {
 
 def make(scene, kept):
     # A short name would turn up by chance in compressed bytes, were it not for the quotes.
-    private = [str(SHELF.parents[1]), f"{Path.home()}/", f'"{socket.gethostname()}"', f'"{getpass.getuser()}"']
+    private = [str(FORMATS.parents[1]), f"{Path.home()}/", f'"{socket.gethostname()}"', f'"{getpass.getuser()}"']
     with empty_place(scene) as workspace, pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as aside:
         for name in [name for name in os.environ if name.startswith(("FAUCET_", "OPENLINEAGE", "MARQUEZ_"))]:
             patch.delenv(name)
@@ -45,7 +45,7 @@ def main():
     parser.add_argument("version", help="such as v2")
     parser.add_argument("scenes", nargs="*", help=f"by default, all that are missing of: {', '.join(SCENES)}")
     given = parser.parse_args()
-    folder = SHELF / given.version
+    folder = FORMATS / given.version
     for scene in given.scenes or [scene for scene in SCENES if not (folder / scene).exists()] or SCENES:
         if scene not in SCENES:
             parser.error(f"there is no scene {scene}")

@@ -17,7 +17,7 @@ from scripts.services import MariaDB, Postgres
 from tests.connectors.storage.places import s3
 from tests.connectors.targets import Target
 from tests.formats.pipelines_scene import POSITIVE, killed
-from tests.formats.shelf import files_in
+from tests.formats.storage import files_in
 from tests.workspace import end
 
 DUMP = "server"

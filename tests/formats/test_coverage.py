@@ -7,7 +7,7 @@ from pathlib import Path
 
 import faucet_dagster
 from faucet_dagster.ledger.tables import all_tables
-from tests.formats.shelf import SHELF, stored, versions
+from tests.formats.storage import FORMATS, stored, versions
 
 PACKAGE = Path(faucet_dagster.__file__).parent
 DECLARED = re.compile(r"^(?:_?(?:[A-Z]+_)*VERSION = | +version: (?:Literal\[[\d, ]+\]|int) = )(\d+)$", re.MULTILINE)
@@ -41,7 +41,7 @@ FIXTURES = {
 
 
 def names_in(version):
-    return [f"{scene.name}/{name}" for scene in (SHELF / version).iterdir() for name in stored(scene)]
+    return [f"{scene.name}/{name}" for scene in (FORMATS / version).iterdir() for name in stored(scene)]
 
 
 def test_every_module_with_a_version_has_a_fixture_of_that_version():
@@ -55,7 +55,7 @@ def test_every_module_with_a_version_has_a_fixture_of_that_version():
 
 
 def test_every_table_of_the_ledger_has_a_row_in_iceberg_and_in_the_spool():
-    files = [each for kept in SHELF.glob("v*/estate") for each in stored(kept).items()]
+    files = [each for kept in FORMATS.glob("v*/estate") for each in stored(kept).items()]
     in_iceberg = {name.split("/")[3] for name, _ in files if name.endswith(".parquet")}
     entries = [json.loads(content) for name, content in files if name.startswith("spool/2")]
     assert in_iceberg == {table for entry in entries for table in entry["tables"]} == set(all_tables())

@@ -120,13 +120,13 @@ def test_the_sensors_go_on_from_their_cursors(clinic, estate, monkeypatch):
 
     from faucet_dagster.connectors.reading.source import FileSource
     from faucet_dagster.impact.hold_events import standing_holds
-    from tests.formats.estate_scene import LAST_ATTEMPT, deployed, tick
+    from tests.formats.estate_scene import LAST_ATTEMPT, deployed
 
     kept = json.loads((clinic.folder / "dagster.json").read_text())
     with deployed(clinic) as (deployment, billing):
 
         def look(sensor):
-            return tick(deployment, billing, sensor, kept[sensor])
+            return deployment.tick(sensor, kept[sensor], own=[billing])
 
         assert [hold.asset for hold in standing_holds(estate.ledger)] == ["billing"]
         assert (look("holds").run_requests, standing_holds(estate.ledger)) == ([], [])

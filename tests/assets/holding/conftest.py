@@ -37,11 +37,7 @@ class Clinic(Visits):
 
     def tick(self):
         """What the sensor asks for."""
-        definitions = self.deployment.definitions(*self.assets)
-        (sensor,) = (each for each in definitions.sensors if each.name.endswith("_holds"))
-        instance = self.deployment.instance
-        with dg.build_sensor_context(instance, self._cursor, definitions=definitions) as context:
-            self.ticked = definitions.resolve_sensor_def(sensor.name).evaluate_tick(context)
+        self.ticked = self.deployment.tick("_holds", self._cursor, own=self.assets)
         assert "look again" not in (self.ticked.skip_message or "")
         self._cursor = self.ticked.cursor
         return [[key.to_user_string() for key in request.asset_selection] for request in self.ticked.run_requests]

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tests.workspace import Workspace
 
-SHELF = Path(__file__).parent
+FORMATS = Path(__file__).parent
 PLACES = Path("/tmp")
 ARCHIVE = "binary.tar.xz"
 ENVIRONMENT = {
@@ -31,7 +31,7 @@ _LOCKS = ("lock", "gate", ".lock")
 
 
 def versions():
-    return sorted(path.name for path in SHELF.glob("v[0-9]*"))
+    return sorted(path.name for path in FORMATS.glob("v[0-9]*"))
 
 
 @contextmanager

@@ -66,6 +66,7 @@ TERMS = st.builds(
 )
 
 
+@pytest.mark.filterwarnings("ignore:Found a cron schedule with an interval greater")
 @settings(max_examples=300)
 @given(st.dictionaries(st.integers(0, 4), st.lists(TERMS, min_size=1, max_size=2), max_size=2))
 def test_dagster_accepts_every_cron_that_we_do(terms):
