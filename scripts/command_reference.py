@@ -20,7 +20,9 @@ the shell can [complete](../starting.md) them. A command that takes no pipeline 
 |---|---|
 | 0 | Done, also with rows in quarantine or a missed SLA |
 | 1 | The answer is no, or the run aborted (a guardrail said no) or failed (it could not do its work) |
-| 2 | The call or a config file is wrong |"""
+| 2 | The call or a config file is wrong |
+
+`--json` prints one object on exit 0 and on exit 1. Where a command has no result to give, that is `{error}`."""
 
 
 def commands_page():

@@ -1,11 +1,12 @@
 """The `faucet-dagster` command. Exit 0: done. 1: the run stopped. 2: a wrong call or config."""
 
 import sys
+from contextlib import suppress
 
 import typer
 
 from faucet_dagster.cli.menu import Menu
-from faucet_dagster.cli.output.streams import complain, exit_code_of
+from faucet_dagster.cli.output.streams import EXIT_STOPPED, complain, exit_code_of, print_json, printable
 from faucet_dagster.cli.process import set_up
 from faucet_dagster.core.errors import as_faucet_error
 
@@ -22,5 +23,9 @@ def main() -> None:
     try:
         app(prog_name="faucet-dagster")
     except Exception as error:
-        complain("error", as_faucet_error(error).message)
-        sys.exit(exit_code_of(error))
+        message, exit_code = as_faucet_error(error).message, exit_code_of(error)
+        complain("error", message)
+        if exit_code == EXIT_STOPPED and "--json" in sys.argv[1:]:
+            with suppress(OSError):  # Standard output may be what failed.
+                print_json({"error": printable(message)})
+        sys.exit(exit_code)

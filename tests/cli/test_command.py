@@ -1,8 +1,12 @@
 """Results go to standard output and errors to standard error. Exit 0: done. 1: stopped. 2: a wrong call or config."""
 
 import json
+import subprocess
+from pathlib import Path
 
-from tests.workspace import masks, quality
+import pytest
+
+from tests.workspace import COMMAND, masks, quality
 
 
 def test_a_run_prints_one_json_object(workspace):
@@ -57,3 +61,21 @@ def test_a_name_prints_in_a_locale_that_lacks_its_letters(workspace):
     workspace.define(quality=quality("größe", "not_null"), masking=masks(größe="redact"))
     done = workspace.command("run", "p.yaml", PYTHONIOENCODING="ascii")
     assert (done.returncode, "gr\\xf6\\xdfe" in done.stdout) == (0, True)
+
+
+@pytest.mark.slow
+def test_a_command_that_stops_with_no_result_prints_its_error_as_the_object(workspace):
+    workspace.write("usage.csv", "tag,credits,rate\n,2,3\n")
+    done = workspace.command("costs", "report", "usage.csv", "--bill", "5", "--json")
+    assert done.returncode == 1
+    assert json.loads(done.stdout)["error"].startswith("the usage comes to 6, which is above the bill of 5.")
+    assert workspace.command("costs", "report", "usage.csv", "--bill", "5").stdout == ""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="this system has no device that is always full")
+def test_a_result_that_cannot_be_written_is_one_error(workspace):
+    with Path("/dev/full").open("w") as full:
+        call = [COMMAND, "query", "from range(100000)", "--json"]
+        done = subprocess.run(call, cwd=workspace.folder, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (1, "error: cannot use a file: No space left on device\n")
