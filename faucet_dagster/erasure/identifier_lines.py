@@ -6,19 +6,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from faucet_dagster.core.errors import ConfigError
-from faucet_dagster.lineage.importing.text import read_text
+from faucet_dagster.lineage.importing.text import decoded, read_text
 
 _ENTRY = re.compile(r"""([A-Za-z]\w*)\s*=\s*(?:"(.*)"|'(.*)'|(.*))""")
 
 
 def lines_in(file: Path) -> list[str]:
     """The lines of a file, or for `-` of standard input."""
-    if str(file) != "-":
-        return read_text(file).split("\n")
-    try:
-        return sys.stdin.buffer.read().decode("utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise ConfigError("standard input is not UTF-8. Save it to a file, and give that to --from.") from None
+    text = decoded(sys.stdin.buffer.read(), "standard input") if str(file) == "-" else read_text(file)
+    return text.split("\n")
 
 
 def identifiers_in(entries: Iterable[str], called: str) -> Iterator[tuple[str, str]]:

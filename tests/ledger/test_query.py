@@ -36,6 +36,12 @@ def test_json_keeps_every_column_and_digit(ledger):
     )
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_sql_on_standard_input_may_be_as_windows_saves_it(ledger, encoding):
+    done = invoke("query", "-", "--json", input="select 'blå' as a\r\n".encode(encoding))
+    assert json.loads(done.stdout) == {"rows": [{"a": "blå"}]}
+
+
 def test_an_empty_ledger_knows_every_table_and_says_where_it_looked(ledger, workspace):
     names = [name for (name,) in ask(".", "show tables")]
     assert {"runs", "quality_results", "observability_metrics", "schema_drift_events", "lineage_events"} < {*names}

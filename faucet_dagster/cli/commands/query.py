@@ -20,10 +20,11 @@ def query(
 ) -> None:
     """Ask the ledger, in DuckDB's SQL."""
     from faucet_dagster.cli.output.query_rows import as_records, as_text
+    from faucet_dagster.lineage.importing.text import decoded
     from faucet_dagster.project.estate import Estate
     from faucet_dagster.project.querying import query_ledger
 
-    text = sys.stdin.read().removeprefix("\ufeff") if sql == "-" else sql
+    text = decoded(sys.stdin.buffer.read(), "standard input") if sql == "-" else sql
     answer = query_ledger(Estate.around(), text, as_of=typed_time(as_of, "--as-of"))
     if as_json:
         print_json({"rows": as_records(answer.rows)})
