@@ -25,7 +25,7 @@ class Period:
                 last = (first + timedelta(days=31)).replace(day=1) - timedelta(days=1)
             else:
                 first, last = map(date.fromisoformat, text.split(".."))
-            if first <= last < date.max:
+            if date.min < first <= last < date.max:
                 return cls(first, last, zone)
         except (ValueError, OverflowError):
             pass

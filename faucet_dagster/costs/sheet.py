@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, tzinfo
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, tzinfo
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -24,7 +24,15 @@ from faucet_dagster.core.values.spell import to_text
 MAX_ROWS = 20_000_000
 _OFFSET = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$", re.IGNORECASE)
 _NOT_DATA = re.compile(r"\. [^.]*`keep_stray_rows`.*")
-_SYSTEMS = {".xlsx": "excel", ".xls": "excel", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_SYSTEMS = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls"), "excel"),
+    **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
+    ".json": "json",
+    ".parquet": "parquet",
+}
+_OPTION = re.compile(r"Set the source's `(decimal|date_format)` option")
+_CURE_BY_KEY = re.compile(r"\. [^.`]*`(columns|delimiter|encoding|header_row|sheet|type: \w+)`.*")
+_CURE_BY_PATH = re.compile(r"\. Check `path`.*")
 
 
 @dataclass(frozen=True)
@@ -39,8 +47,9 @@ class Sheet:
     @classmethod
     def read(cls, path: Path, *, decimal: Literal[".", ","] | None = None, date_format: str | None = None) -> Self:
         """`decimal` and `date_format` are for a file whose numbers or dates could be read in two ways."""
-        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-        system = "parquet" if suffix == ".parquet" else _SYSTEMS.get(suffix, "csv")
+        if not path.name:
+            raise ConfigError(f"'{path}' names no file. Give the file's path.")
+        system = _SYSTEMS.get(Path(path.name.lower().removesuffix(".gz")).suffix, "csv")
         source = config_class(system, "source")(path=path.name).source(path.absolute().parent)
         batches, skipped, count = [], [], 0
         with _as_wrong_input(""), source.open() as reader:
@@ -97,6 +106,8 @@ class Sheet:
         values = self._values(name, "timestamp", "it is not a time like the others. Write 2026-01-31 23:59:00+00:00.")
         if None in values:
             raise self.error(values.index(None), name, "it is empty. Fill it in, or remove the row.")
+        if row := next((row for row, value in enumerate(values, 1) if not MINYEAR < value.year < MAXYEAR), 0):
+            raise self.error(row - 1, name, "its year is 1 or 9999, which stands for no time. Fill it in.")
         # One with an offset has been turned to UTC.
         zones = (UTC if _OFFSET.search(text) else zone for text in self.texts(name))
         return [value.replace(tzinfo=own).astimezone(UTC) for value, own in zip(values, zones, strict=True)]
@@ -134,9 +145,10 @@ def _column(batch: Batch, name: str, *, as_text: bool) -> tuple[CameAs, pa.Array
 
 @contextmanager
 def _as_wrong_input(lead: str) -> Iterator[None]:
-    """A source's cures are keys of a pipeline file. Here they are options."""
+    """A source's cures are keys of a pipeline file. Here they are options, or a change to the file."""
     try:
         yield
     except RunError as error:
-        message = error.message.replace("`decimal`", "--decimal").replace("`date_format`", "--date-format")
-        raise ConfigError(lead + message) from None
+        message = _OPTION.sub(lambda key: f"Set --{key[1].replace('_', '-')}", error.message)
+        message = _CURE_BY_KEY.sub(". Save the table alone as CSV in UTF-8, with one header row first.", message)
+        raise ConfigError(lead + _CURE_BY_PATH.sub(". Check the path.", message)) from None
