@@ -14,8 +14,9 @@ class Findings:
     """What the monitors found in one dataset. A kind that was not looked at is None.
 
     `observations` has the newest verdict on each metric, and `drift` the changes that this pass found. `anomalies` and
-    `breaks` are those that stand, whenever they were found. `skipped` says why there was nothing to look at.
-    `warnings` are of what failed after the findings were recorded.
+    `breaks` are those that stand, whenever they were found. `earlier_anomalies` are those that this pass found in
+    partitions older than the newest verdict. `skipped` says why there was nothing to look at. `warnings` are of what
+    failed after the findings were recorded.
     """
 
     label: str
@@ -28,3 +29,4 @@ class Findings:
     skipped: str | None = None
     errors: Sequence[str] = ()
     warnings: Sequence[str] = ()
+    earlier_anomalies: Sequence[Observation] = ()

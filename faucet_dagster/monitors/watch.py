@@ -162,7 +162,9 @@ class _DatasetPass:
         if news:
             ledger.record(news)
         newest = newest_verdicts([*known, *judged])
-        return replace(found, observations=newest, anomalies=unaccepted(ledger, newest))
+        reported = {(row.metric_name, row.partition_date) for row in newest}
+        earlier = unaccepted(ledger, (row for row in news if (row.metric_name, row.partition_date) not in reported))
+        return replace(found, observations=newest, anomalies=unaccepted(ledger, newest), earlier_anomalies=earlier)
 
     def _checks(self, access: TableAccess, found: Findings) -> Findings:
         schema, id_columns = access.table.schema, self.watched.config.id_columns

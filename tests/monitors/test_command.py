@@ -34,6 +34,17 @@ def test_an_anomaly_is_a_finding_and_can_be_accepted(project, typed):
     assert typed("accept", "t", "--reason", "again").stdout == "t has no open anomaly and no open schema break.\n"
 
 
+def test_a_partition_that_never_came_is_told_of_once_though_a_good_one_follows(project, typed):
+    project.declare(monitor={"partition_by": "day"})
+    counts = [100, 104, 96, 102, 98, 103, 97, 0, 100]
+    project.fill(day=[at(day) for day, count in enumerate(counts) for _ in range(count)])
+    assert typed("--as-of", "2026-03-11T12:00").stdout.splitlines() == [
+        "t: 0 of 1 metrics anomalous, 1 anomalous in earlier partitions, schema unchanged",
+        "  earlier   row_count of 2026-03-09 is 0: no rows came",
+    ]
+    assert typed("--as-of", "2026-03-11T13:00").stdout == "t: 0 of 1 metrics anomalous, schema unchanged\n"
+
+
 def test_a_dataset_that_cannot_be_read_stops_no_other(project, typed):
     project.fill(v=[1])
     places = {name: {"at": end("parquet", path=f"{name}.parquet")} for name in ("gone", "t")}

@@ -25,6 +25,7 @@ def _lines(found: Findings) -> Iterator[str]:
     yield f"{found.label}: {_summary(found)}"
     kinds = {
         "anomaly": [observed(each) for each in found.anomalies],
+        "earlier": [observed(each) for each in reversed(found.earlier_anomalies)],
         "warning": [observed(each) for each in found.observations or () if each.level == Level.WARNING],
         "breaking": [each.details for each in found.breaks],
         "changed": [each.details for each in found.drift or () if each.is_safe],
@@ -41,6 +42,8 @@ def _summary(found: Findings) -> str:
     if (rows := found.observations) is not None:
         is_warm = any(each.level != Level.WARMING_UP for each in rows)
         parts.append(f"{len(found.anomalies):,} of {len(rows):,} metrics anomalous" if is_warm else "warming up")
+    if found.earlier_anomalies:
+        parts.append(f"{len(found.earlier_anomalies):,} anomalous in earlier partitions")
     if found.drift is not None:
         parts.append("schema broken" if found.breaks else "schema changed" if found.drift else "schema unchanged")
     if found.quality is not None:
