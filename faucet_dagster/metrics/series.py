@@ -6,6 +6,7 @@ from dataclasses import asdict
 from faucet_dagster.core.page import Reason
 from faucet_dagster.engine.replay.replaying import ReplayReport
 from faucet_dagster.engine.report import Run, RunReport, Status
+from faucet_dagster.guardrails.check import CheckResult
 from faucet_dagster.guardrails.drift.finding import DriftKind
 from faucet_dagster.guardrails.quality.config import RUN_RULES
 from faucet_dagster.guardrails.sla.judge import SlaKind
@@ -84,8 +85,16 @@ def _of_checks(report: RunReport) -> Iterator[Sample]:
         if check.guardrail is Reason.CONTRACT:
             yield Sample(Metric.BREACHES, {"field": check.field or "", "mode": check.on_failure}, check.failed)
         else:
-            yield Sample(Metric.ROWS_CHECKED, {"check": check.name, "outcome": "pass"}, check.evaluated - check.failed)
-            yield Sample(Metric.ROWS_CHECKED, {"check": check.name, "outcome": "fail"}, check.failed)
+            passed, failed = _outcomes(check)
+            yield Sample(Metric.ROWS_CHECKED, {"check": check.name, "outcome": "pass"}, passed)
+            yield Sample(Metric.ROWS_CHECKED, {"check": check.name, "outcome": "fail"}, failed)
+
+
+def _outcomes(check: CheckResult) -> tuple[int, int]:
+    """How many rows passed and failed. A run rule judges no row, and counts as one, as it does in the ledger."""
+    if check.rule in RUN_RULES:
+        return int(check.passed), int(not check.passed)
+    return check.evaluated - check.failed, check.failed
 
 
 def _has_verdicts(report: RunReport) -> bool:
@@ -99,8 +108,8 @@ def _scores(report: RunReport) -> Iterator[Sample]:
         yield Sample(Metric.THRESHOLD, labels, float(check.threshold))
         yield Sample(Metric.THRESHOLD_MET, labels, check.passed)
         if check.evaluated:
-            score = check.passed if check.rule in RUN_RULES else (check.evaluated - check.failed) / check.evaluated
-            yield Sample(Metric.SCORE, labels, score)
+            passed, failed = _outcomes(check)
+            yield Sample(Metric.SCORE, labels, passed / (passed + failed))
 
 
 def _of_other_guardrails(report: RunReport) -> Iterator[Sample]:

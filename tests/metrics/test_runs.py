@@ -53,6 +53,14 @@ def test_a_run_counts_alike_whoever_starts_it(workspace, pipeline, caller):
     assert "Zebulon" not in text
 
 
+def test_a_run_rule_counts_once_and_not_for_each_row(workspace):
+    workspace.write("in.csv", "id\n1\n2\n3\n")
+    workspace.define(quality=quality("id", {"min_rows": 5}, "warn"))
+    workspace.run()
+    text = metrics_text(workspace.folder / ".faucet")
+    assert values(text, "faucet_quality_checks_total", "outcome") == {"pass": 0, "fail": 1}
+
+
 def test_a_failure_counts_and_a_dry_run_does_not(workspace, pipeline):
     workspace.run(dry_run=True)
     (workspace.folder / "in.csv").unlink()
