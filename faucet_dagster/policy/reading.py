@@ -134,8 +134,18 @@ class _Request:
         batches = held if size <= MAX_BYTES_HELD else selection.batches(count)
         given = (batch.select(places).rename_columns(columns) for batch in batches)
         decision = self.control.decision(True, reason)
-        absent = self.control.missing_columns(node, list(selection.present)) if selection.present else []
-        return Reading(dataset, decision, columns, _withheld(denials), count, selection.unreadable, given, absent)
+        warnings = self._absent_columns(node, selection)
+        return Reading(dataset, decision, columns, _withheld(denials), count, selection.unreadable, given, warnings)
+
+    def _absent_columns(self, node: int, selection: "_Selection") -> list[str]:
+        """A warning for each column that the policy counts on, and that the store does not have."""
+        if not selection.present:
+            return []
+        return self.control.missing_columns(node, list(selection.present)) + [
+            f"the row policy lets no row through, as the store has no column '{name}'."
+            for name in selection.rows.only
+            if fold(name) not in selection.present
+        ]
 
     def _refusal(self, dataset: Dataset, denials: Mapping[str, str | None]) -> Reading | None:
         withheld = _withheld(denials)

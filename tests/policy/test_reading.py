@@ -128,6 +128,19 @@ def test_rows_that_lack_the_row_policys_column_are_not_given(project):
     assert "faucet.yaml names the column 'country', which" in done.stderr
 
 
+def test_a_copy_that_has_lost_the_row_policys_column_gives_no_rows_and_says_why(project):
+    project.workspace.write("in.csv", PEOPLE)
+    project.declare({"in.csv": {"columns": COLUMNS, "rows": ROWS}})
+    project.workspace.define(sink="out.csv", dlq=None)
+    project.workspace.run()
+    project.workspace.write("out.csv", "id\n1\n")
+
+    done = project.cli("read", "out.csv", *US)
+
+    assert done.stdout == "id\n"
+    assert "the row policy lets no row through, as the store has no column 'country'." in done.stderr
+
+
 def test_a_dataset_that_is_kept_nowhere_known_says_how_to_reach_it(project):
     project.lineage(columns=["model.id public"])
     project.declare()
