@@ -45,6 +45,7 @@ class Columns:
         self._opened: set[Origin] = set()
         self.steps: list[Step] = []
         self.label = ""
+        self.separator: str | None = None
         self._stages: list[Stage] = []
         self.end_stage()
 
@@ -63,6 +64,7 @@ class Columns:
             opened=frozenset(self._opened),
             stages=self._stages,
             displaced=frozenset(self._clashed - asked_for),
+            separator=self.separator,
         )
 
     @property

@@ -57,6 +57,7 @@ def _apply_one(transform: Transform, columns: Columns) -> None:
             columns.put([columns.compute(name, _parse(sql))])
     elif transform.flatten:
         separator = transform.flatten.separator
+        columns.separator = columns.separator or separator
         columns.replace_all(leaf for column in columns.all() for leaf in _flattened(columns, column, separator))
     elif transform.keys_case:
         columns.replace_all(

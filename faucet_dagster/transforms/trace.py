@@ -87,6 +87,8 @@ class Trace:
     """Before the first transform, and after each."""
     displaced: frozenset[Origin]
     """In a sketch, the origins that no transform names, and whose name a step gives to another column."""
+    separator: str | None
+    """That of the first `flatten`. None if there is none."""
 
     def in_output(self, source: FieldPath) -> Iterator[FieldPath]:
         """Each place at which an input's value, or a part of it, stands in the output as it is."""

@@ -19,7 +19,12 @@ from faucet_dagster.guardrails.drift.compare import Change, changes
 from faucet_dagster.guardrails.drift.policy import Ruling, rule_on_drift
 from faucet_dagster.guardrails.masking.config import MaskingConfig
 from faucet_dagster.guardrails.masking.coverage import Coverage
-from faucet_dagster.guardrails.masking.presence import extends_a_leaf, refuse_personal_names, refuse_unseen, seen_fields
+from faucet_dagster.guardrails.masking.presence import (
+    may_be_unflattened,
+    refuse_personal_names,
+    refuse_unseen,
+    seen_fields,
+)
 from faucet_dagster.guardrails.types.accepted import NOTHING_ACCEPTED
 from faucet_dagster.guardrails.types.column import InputColumn, decide
 from faucet_dagster.guardrails.types.keys import shows_key
@@ -137,7 +142,7 @@ class InputInspection:
             left_out = {rule.field for rule in masking.rules if rule.field and (sparse or "." in rule.field)}
             known = seen_fields(masking, trace, self._was_accepted) | self._still_seen(masking, trace)
             seen |= known & set(map(fold, left_out))
-        refuse_unseen(masking, seen, lambda field: self._may_be_unflattened(field, trace))
+        refuse_unseen(masking, seen, trace)
         refuse_personal_names(path[-1] for path in _paths(columns))
         return seen
 
@@ -148,10 +153,7 @@ class InputInspection:
         outline = self._state.outline
         if outline is None or outline.transforms != tuple(map(transform_digest, transforms)):
             return with_column
-        return with_column | {field for field in remembered if not self._may_be_unflattened(field, trace)}
-
-    def _may_be_unflattened(self, field: str, trace: Trace) -> bool:
-        return any(transform.flatten for transform in self._config.transforms) and extends_a_leaf(field, trace)
+        return with_column | {field for field in remembered if not may_be_unflattened(field, trace)}
 
     def _was_accepted(self, path: FieldPath) -> bool:
         return self._accepted.has(path[0]) and type_at(self._accepted.type_of(path[0]), path[1:]) is not None

@@ -24,17 +24,19 @@ def seen_fields(config: MaskingConfig, trace: Trace, shows: Callable[[FieldPath]
     return {field for field in fields if any(all(map(shows, needed)) for needed in _bearers(field, trace))}
 
 
-def extends_a_leaf(field: str, trace: Trace) -> bool:
+def may_be_unflattened(field: str, trace: Trace) -> bool:
     """Whether `flatten` could have made this name from a column that it now leaves whole, as it is no struct."""
+    if trace.separator is None:
+        return False
     leaves = (value for value in trace.values if value.type is not None and kind(value.type) in _LEFT_WHOLE)
     return any(_letters(field).startswith(_letters(dotted(value.aliases[-1]))) for value in leaves)
 
 
-def refuse_unseen(config: MaskingConfig, seen: Collection[str], may_be_unflattened: Callable[[str], bool]) -> None:
+def refuse_unseen(config: MaskingConfig, seen: Collection[str], trace: Trace) -> None:
     for position, rule in enumerate(config.rules):
         if rule.field and fold(rule.field) not in seen:
             inside = " If it is inside JSON text, declare that column as json." if "." in rule.field else ""
-            if not inside and may_be_unflattened(rule.field):
+            if not inside and may_be_unflattened(rule.field, trace):
                 inside = " If it is in a list or among mixed values, which flatten leaves whole, write COLUMN.KEY."
             raise RunError(
                 f"the input never shows the field '{rule.field}', so nothing was loaded. Correct the name, or check "

@@ -44,7 +44,8 @@ def finish_masking(
     name: str, values: pa.Array, done: Done, scanned: Mapping[str, Mask], config: MaskingConfig, coverage: Coverage
 ) -> pa.Array:
     """An output's values from envelopes, as today's rules give them. Null if they cannot."""
-    today = Scope.of_column(name, coverage.masks(coverage.trace.outputs[name]), config.rules)
+    trace = coverage.trace
+    today = Scope.of_column(name, coverage.masks(trace.outputs[name]), config.rules, trace.separator)
     scope, masker = left_to_do(today, done, scanned), ValueMasker(config.raw_key)
     return pa.nulls(len(values)) if scope is None else masker.values(values, scope)
 

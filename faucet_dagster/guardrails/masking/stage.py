@@ -106,7 +106,7 @@ class Masking:
 
     def _scope(self, name: str, value: Traced) -> Scope:
         masks = {**self._coverage.masks(value), **dict.fromkeys(self._coverage.withheld(value), REDACT)}
-        return Scope.of_column(name, masks, self._rules)
+        return Scope.of_column(name, masks, self._rules, self._coverage.trace.separator)
 
     def _feeds_clear_output(self, path: FieldPath) -> bool:
         """Whether a column that has neither a mask nor a declassify is computed from an input's value."""
