@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
+T = TypeVar("T")
 FieldPath = tuple[str, ...]
 """A column's name, then the keys of a value nested in it. Lists are passed through and add no step."""
 
@@ -16,6 +19,15 @@ def fold(name: str) -> str:
 def first_spellings(names: Sequence[str]) -> dict[str, str]:
     """By their folded form."""
     return {fold(name): name for name in reversed(names)}
+
+
+def respelt(by_name: Mapping[str, T], known: Sequence[str]) -> dict[str, T]:
+    """Gives a name its known spelling, unless another of these names is like it too."""
+    exact, spelling, alike = set(known), first_spellings(known), Counter(map(fold, by_name))
+    return {
+        name if name in exact or alike[fold(name)] > 1 else spelling.get(fold(name), name): value
+        for name, value in by_name.items()
+    }
 
 
 def fold_path(path: FieldPath) -> FieldPath:

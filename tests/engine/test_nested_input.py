@@ -39,6 +39,13 @@ def test_a_rule_on_a_flattened_name_fails_closed_once_its_column_is_no_struct(wo
     assert workspace.leaks("Kimberly") == []
 
 
+def test_a_pattern_on_flattened_names_still_covers_a_column_that_is_no_struct(workspace):
+    rules = masks({"field_pattern": "_home_mail$", "action": "hash"})
+    records = [{"a": {"homeMail": "Kimberly", "n": 1}}, {"a": 1}]
+    load(workspace, records, transforms=[FLATTEN, {"keys_case": "snake"}], masking=rules)
+    assert workspace.values("a") == [{"homeMail": hashed("Kimberly"), "n": 1}, 1]
+
+
 @pytest.mark.parametrize(
     ("transform", "field"), [(FLATTEN, "a_b"), ({"rename": {"a": "c"}}, "c"), ({"rename": {"a": "c"}}, "c.b")]
 )
@@ -72,6 +79,14 @@ def test_a_nested_key_takes_its_accepted_spelling_and_cannot_dodge_a_check(works
     report = workspace.run()
     assert (drift(report), report.rows.quarantined) == ([], 1)
     assert workspace.values("a") == [{"kg": 2}, {"kg": 3}]
+
+
+@nested_formats
+def test_a_flattened_key_keeps_its_column_when_its_case_changes(workspace, source):
+    load(workspace, [{"a": {"kg": 1, "name": "Kimberly"}}], source, transforms=[FLATTEN], masking=masks(a_name="hash"))
+    feed(workspace, source, [{"A": {"KG": 2, "Name": "Kimberly"}}])
+    assert drift(workspace.run()) == []
+    assert workspace.records() == [{"a_kg": 2, "a_name": hashed("Kimberly")}]
 
 
 def test_two_spellings_in_one_object_stay_two_keys(workspace):

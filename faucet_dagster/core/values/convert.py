@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from faucet_dagster.core.batch import CameAs
+from faucet_dagster.core.names import respelt
 from faucet_dagster.core.types import NESTED, NUMBERS, kind
 from faucet_dagster.core.values import json_text
 from faucet_dagster.core.values.arrays import offsets_of, only, rows_holding, trimmed, unnest, unwrapped
@@ -137,7 +138,7 @@ def _from_typed(values: pa.Array, target: pa.DataType, form: Form, declared: boo
     if own == name == "map":
         return _as_map(values, CameAs.TYPED, target, declared)
     if own == name == "struct":
-        fields = dict(zip(values.type.names, values.flatten(), strict=True))
+        fields = respelt(dict(zip(values.type.names, values.flatten(), strict=True)), target.names)
         return _as_struct(fields, values.is_valid(), CameAs.TYPED, target, declared)
     if name == "json" or (declared and own in NESTED):
         return _from_json(to_json(values), target, _PLAIN, declared)

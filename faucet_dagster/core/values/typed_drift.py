@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 
+from faucet_dagster.core.names import respelt
 from faucet_dagster.core.types import kind, value_type, widens
 from faucet_dagster.core.values.nested_types import elements_of, fields_of, with_elements, with_fields
 
@@ -12,7 +13,7 @@ def read_type(accepted: pa.DataType, own: pa.DataType, *, widen: bool) -> pa.Dat
     if old == "null":
         return own
     if old == new == "struct":
-        known, found = fields_of(accepted), fields_of(own)
+        known, found = fields_of(accepted), respelt(fields_of(own), accepted.names)
         fields = {
             key: read_type(known.get(key, pa.null()), found.get(key, pa.null()), widen=widen) for key in known | found
         }
@@ -30,7 +31,7 @@ def read_type(accepted: pa.DataType, own: pa.DataType, *, widen: bool) -> pa.Dat
 def needed_type(accepted: pa.DataType, own: pa.DataType) -> pa.DataType:
     """The accepted type wherever the column's own fits in it, and its own elsewhere."""
     if kind(accepted) == kind(own) == "struct":
-        known, found = fields_of(accepted), fields_of(own)
+        known, found = fields_of(accepted), respelt(fields_of(own), accepted.names)
         fields = {key: needed_type(known.get(key, pa.null()), found[key]) for key in known | found if key in found}
         return with_fields(accepted, fields)
     if _are_like_containers(accepted, own):
