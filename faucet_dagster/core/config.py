@@ -52,7 +52,8 @@ class Block(BaseModel):
                     raise refusal(f"unknown key '{key}'. {_cure_for_key(str(key), known)}", str(key))
             for name, field in cls.model_fields.items():
                 if isinstance(field.annotation, EnumType) and field.is_required() and name not in data:
-                    raise refusal(f"{name} is missing. Add it. Use one of: {', '.join(field.annotation)}.", name)
+                    choices = ", ".join(map(str, field.annotation.__members__.values()))
+                    raise refusal(f"{name} is missing. Add it. Use one of: {choices}.", name)
         return data
 
 

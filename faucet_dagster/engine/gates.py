@@ -33,7 +33,8 @@ def first_refusal(
     if dlq.max_rate is not None and bad > Fraction(dlq.max_rate) * read:
         return AbortError(f"{summary}, over the limit. Correct the input, or raise it.", at=("dlq", "max_rate"))
     if job.write_mode is WriteMode.REPLACE and not good:
-        return AbortError(f"{summary}, and no row is left, so the target would be emptied. Correct the input.")
+        accept = ", or take the change with: faucet-dagster drift accept FILE" if first["reason"] == "drift" else "."
+        return AbortError(f"{summary}, and no row is left, so the target would be emptied. Correct the input{accept}")
     return None
 
 

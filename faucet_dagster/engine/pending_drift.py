@@ -20,7 +20,7 @@ from faucet_dagster.guardrails.types.accepted import AcceptedSchema
 
 def with_pending(state: State, job: Job, reading: Reading) -> State:
     ruling = reading.drift
-    pending = ruling.pending and PendingDrift(findings=tuple(ruling.findings), accepted=ruling.pending)
+    pending = PendingDrift(findings=tuple(ruling.findings), accepted=ruling.pending) if ruling.pending else None
     if state.pending and job.config.source.config.is_incremental and not job.full_refresh:
         if _could_have_missed_all(state, reading):
             return state

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.guardrails.cases import check, checks, contract
+from tests.guardrails.cases import check, checks, contract, load
 
 
 @pytest.mark.parametrize(
@@ -24,3 +24,9 @@ def test_an_abort_points_at_its_check(workspace, blocks, message):
     workspace.write("in.csv", "id,n\n1,1\n2,0\n")
     workspace.define(**blocks)
     assert message in workspace.stopped().stop.message
+
+
+def test_a_run_that_drift_leaves_with_no_row_says_how_to_accept_it(workspace):
+    load(workspace, [{"id": 1, "n": 1}], "in.csv", drift={"on_drift": "quarantine"})
+    workspace.write("in.csv", "id\n1\n")
+    assert workspace.stopped().stop.message.endswith("take the change with: faucet-dagster drift accept FILE")
