@@ -110,6 +110,8 @@ def test_a_wrong_value_is_told_with_the_line_of_its_block(workspace):
         (lambda: {"source": b.CsvSource()}, "pipeline.source.config.path: path is missing"),
         (lambda: {"page_size": dg.EnvVar.int("N")}, "pipeline.page_size: EnvVar.int is not taken"),
         (lambda: {"source": b.CsvSource(path=object())}, "a value of type object cannot stand here"),
+        (lambda: {"source": b.CsvSink(path="in.csv")}, "pipeline.source: CsvSink cannot stand here. Give a source"),
+        (lambda: {"dlq": b.JsonlSource(path="dlq.jsonl")}, "pipeline.dlq: JsonlSource cannot stand here. Give a sink"),
         (lambda: {"masking": b.Masking(key=None, rules=[])}, "the key is empty"),
     ],
 )

@@ -79,3 +79,9 @@ def test_a_result_that_cannot_be_written_is_one_error(workspace):
         call = [COMMAND, "query", "from range(100000)", "--json"]
         done = subprocess.run(call, cwd=workspace.folder, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, done.stderr) == (1, "error: cannot use a file: No space left on device\n")
+
+
+def test_an_argument_in_another_encoding_is_a_wrong_call(workspace):
+    done = workspace.command("query", "select 'caf\udce9'")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "argument 2 is not UTF-8" in done.stderr

@@ -130,6 +130,7 @@ class _Speller:
         if isinstance(value, Typed):
             if value._site.path == self.file.path:
                 self.file.lines[at] = value._site.line
+            self._refuse_wrong_end(value, at)
             value = value._written()
         if isinstance(value, Mapping):
             keys = (str(self._scalar(key, at)) for key in value)
@@ -139,6 +140,12 @@ class _Speller:
         if isinstance(value, Sequence) and not isinstance(value, str | bytes):
             return [self.spelt(each, (*at, position)) for position, each in enumerate(value)]
         return None if value is None else self._scalar(value, at)
+
+    def _refuse_wrong_end(self, block: Typed, at: Place) -> None:
+        """A system's source and sink have keys in common, so the one would pass for the other."""
+        if isinstance(block, _End) and isinstance(block, SourceBlock) != (at[-1] == "source"):
+            wanted = "a source, such as CsvSource" if at[-1] == "source" else "a sink, such as JsonlSink"
+            raise ConfigError(self.file.describe(at, f"{type(block).__name__} cannot stand here. Give {wanted}."))
 
     def _scalar(self, value: Any, at: Place) -> str:
         if hasattr(type(value), "env_var_name"):  # Dagster's EnvVar, which this layer may not import.
