@@ -19,6 +19,7 @@ from faucet_dagster.guardrails.masking.detectors import KINDS, Findings, candida
 from faucet_dagster.guardrails.masking.joined_texts import joined
 from faucet_dagster.guardrails.masking.json_places import JsonPlaces
 from faucet_dagster.guardrails.masking.pieces import detector_field, pieces, spliced
+from faucet_dagster.guardrails.masking.renamed_keys import may_hide_masked_key
 from faucet_dagster.guardrails.masking.scope import Scope
 
 
@@ -43,7 +44,7 @@ class ValueMasker:
             return replace(column, values=values, came=column.came if keeps_text else None)
         misfits = column.came.filter(column.misfit.failed)
         is_json = column.came_as is CameAs.JSON
-        masked = self._json(misfits, scope) if is_json else self._misfit_text(misfits, scope)
+        masked = self._misfit_json(misfits, column.values.type, scope) if is_json else self._misfit_text(misfits, scope)
         rest = column.came if keeps_text else to_json(values) if is_json else to_text(values)
         return replace(column, values=values, came=pc.replace_with_mask(rest, column.misfit.failed, masked))
 
@@ -107,6 +108,12 @@ class ValueMasker:
     def _unknown_keys(self, values: pa.Array, scope: Scope) -> pa.Array:
         """The schema lists nothing inside a map or a type that `hides_text`, so no pattern has been tried there."""
         return self.values(_as_json(values) if scope.patterns and kind(values.type) in NESTED else values, scope)
+
+    def _misfit_json(self, texts: pa.StringArray, arrow_type: pa.DataType, scope: Scope) -> pa.StringArray:
+        masked = self._json(texts, scope)
+        if not scope.names_keys:
+            return masked
+        return pc.if_else(may_hide_masked_key(texts, arrow_type, scope), f'"{REDACTED}"', masked)
 
     def _misfit_text(self, texts: pa.StringArray, scope: Scope) -> pa.StringArray:
         """Text that did not parse may hold any key that a rule names."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from faucet_dagster.core.digest import short_digests
@@ -34,6 +35,8 @@ class SeenValues:
     def repeats(self, values: pa.Array) -> pa.BooleanArray:
         """Marks each value that came before, in this page or an earlier one, and remembers the others."""
         repeated = flags(values.is_valid()).copy()
+        if pa.types.is_floating(values.type):
+            values = pc.add(values.cast(pa.float64()), 0.0)  # -0.0 equals 0.0, and is spelt otherwise.
         given = short_digests(to_text(values.drop_null()), self._key, 16).view(np.uint64).reshape(-1, 2).T.copy()
         first = _first_of_each(given)
         digests = given.take(first, 1)

@@ -200,3 +200,15 @@ def test_a_detector_may_not_blur_a_merge_key(workspace):
     sink = end("duckdb", path="out.duckdb", table="t", write_mode="merge", key="mail")
     workspace.define(sink=sink, masking=masks({"detect": "email", "action": "redact"}))
     assert "merge key" in workspace.stopped().stop.message
+
+
+def test_a_masked_key_that_is_renamed_inside_a_misfit_is_not_quarantined_raw(workspace):
+    workspace.write("in.jsonl", [{"user": {"name": "Ann Ash", "age": 3}}])
+    workspace.define("in.jsonl", masking=masks({"field": "user.name", "action": "redact"}))
+    workspace.run()
+    users = [{"name": "Bo Birch", "age": 4}, [{"called": "Cy Cedar"}], {"age": "old"}, [{"name": "Di Dale", "x": 1}]]
+    workspace.write("in.jsonl", [{"user": user} for user in users])
+    workspace.run()
+    payloads = [each["payload"]["user"] for each in workspace.envelopes()]
+    assert payloads == ["***", {"age": "old"}, [{"name": "***", "x": 1}]]
+    assert workspace.leaks("Cedar", "Dale") == []

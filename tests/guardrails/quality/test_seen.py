@@ -27,3 +27,8 @@ def test_it_marks_what_a_set_would_in_memory_and_on_disk(tmp_path, monkeypatch, 
         assert values.repeats(pa.array(page, pa.int64())).to_pylist() == expected
     assert values.count == len(known)
     assert len(list(tmp_path.iterdir())) > 1
+
+
+def test_negative_zero_repeats_zero(tmp_path):
+    values = seen.SeenValues(lambda: tmp_path / "spill")
+    assert values.repeats(pa.array([0.0, None, -0.0, 0.5], pa.float32())).to_pylist() == [False, False, True, False]
