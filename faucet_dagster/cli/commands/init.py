@@ -1,16 +1,13 @@
 """`faucet-dagster init`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from faucet_dagster.cli.options import JsonFlag, examples
 from faucet_dagster.cli.output.drafts import print_draft, print_project
 from faucet_dagster.core.errors import ConfigError
-
-if TYPE_CHECKING:
-    pass
 
 app = typer.Typer()
 _LISTS = ("columns", "null_values")

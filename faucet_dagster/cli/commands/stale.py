@@ -1,16 +1,13 @@
 """`faucet-dagster stale`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from faucet_dagster.cli.options import DateFormat, JsonFlag, examples
 from faucet_dagster.cli.output.columns import print_columns
 from faucet_dagster.cli.output.streams import complain, print_json
-
-if TYPE_CHECKING:
-    pass
 
 app = typer.Typer()
 
