@@ -22,6 +22,7 @@ from faucet_dagster.guardrails.masking.scope import Scope
 _Treatment = TypeVar("_Treatment", bound=Hashable)
 _VALUES = msgspec.json.Decoder(list[msgspec.Raw])
 _IDLE = 0
+MAX_DEPTH = 500
 
 
 class JsonPlaces:
@@ -37,7 +38,8 @@ class JsonPlaces:
         self.texts = _compact(given)
         data = text_bytes(self.texts)
         marks = Marks.of(data.tobytes())
-        if not np.array_equal(marks.positions[marks.are(",") & (marks.depths == 0)] + 1, bounds_of(self.texts)[1:]):
+        ends = marks.positions[marks.are(",") & (marks.depths == 0)] + 1
+        if marks.depths.max(initial=0) > MAX_DEPTH or not np.array_equal(ends, bounds_of(self.texts)[1:]):
             raise _invalid()
         self._slots = Places(np.append(0, marks.positions[:-1] + 1), marks.positions.copy())
         self._first_bytes, self._is_key = data[self._slots.starts], marks.are(":")
@@ -132,6 +134,6 @@ def _is_json(text: bytes) -> bool:
 
 def _invalid() -> RunError:
     return RunError(
-        "a json column holds text that is not JSON, or that nests too deeply, so it cannot be masked. "
-        "Mask the whole column."
+        f"a json column holds text that is not JSON, or that nests over {MAX_DEPTH} levels deep, "
+        "so it cannot be masked. Mask the whole column."
     )

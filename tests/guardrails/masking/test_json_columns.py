@@ -45,6 +45,7 @@ def test_text_that_only_claims_to_be_json_stops_the_run(workspace, texts):
     assert workspace.leaks("kim@") == []
 
 
-def test_json_that_nests_too_deeply_to_be_read_stops_the_run(workspace):
-    given(workspace, ["[" * 200_000 + '"kim@example.org"' + "]" * 200_000], masks(DETECT))
-    assert "nests too deeply" in workspace.stopped().stop.message
+@pytest.mark.parametrize("depth", [501, 200_000])
+def test_json_that_nests_too_deeply_to_be_read_stops_the_run(workspace, depth):
+    given(workspace, ["[" * depth + '"kim@example.org"' + "]" * depth], masks(DETECT))
+    assert "nests over 500 levels deep" in workspace.stopped().stop.message
