@@ -56,6 +56,11 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", spaced.lower())
 
 
+def squashed(name: str) -> str:
+    """Its words run together, which is the same however they are cased or separated."""
+    return "".join(words(name))
+
+
 def check_name(text: str) -> str:
     """Text with `_` for all that Dagster allows in no name."""
     return re.sub(r"[^A-Za-z0-9_]", "_", text)

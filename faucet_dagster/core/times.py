@@ -1,14 +1,18 @@
-"""A time, as it is typed."""
+"""Times, as they are typed or passed in."""
 
 from datetime import UTC, datetime
 
 from faucet_dagster.core.errors import ConfigError
 
 
+def zoned(moment: datetime) -> datetime:
+    """A time with no zone is in UTC."""
+    return moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
 def utc_time(text: str) -> datetime:
     """Parses ISO 8601, where no zone means UTC. Raises ValueError or OverflowError."""
-    given = datetime.fromisoformat(text.strip())
-    return given.replace(tzinfo=given.tzinfo or UTC).astimezone(UTC)
+    return zoned(datetime.fromisoformat(text.strip())).astimezone(UTC)
 
 
 def typed_time(text: str | None, option: str) -> datetime | None:

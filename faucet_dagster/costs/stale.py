@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
+from faucet_dagster.core.times import zoned
 from faucet_dagster.costs.dataset_facts import DatasetFacts
 from faucet_dagster.costs.deprecation import TOPIC, Stage, deprecations
 from faucet_dagster.costs.reads import last_reads
@@ -33,7 +34,7 @@ def stale_datasets(estate: Estate, *, days: int | None = None, as_of: datetime |
     for each its `last_read_at`, `owner`, `cost`, `consumers`, `read_below`, `holds` and `deprecation`. First come those
     that nothing in use depends on, the dearest first.
     """
-    now, graph = as_of.replace(tzinfo=as_of.tzinfo or UTC) if as_of else datetime.now(UTC), estate.graph()
+    now, graph = zoned(as_of) if as_of else datetime.now(UTC), estate.graph()
     since = now - timedelta(days=estate.config.lifecycle.stale_after_days if days is None else days)
     reads, facts = last_reads(estate.ledger, graph), DatasetFacts(estate, graph)
     lately = {node for node, time in reads.items() if time >= since}

@@ -16,6 +16,7 @@ from faucet_dagster.core.errors import ConfigError, FaucetError, RunError, as_fa
 from faucet_dagster.core.filesystem import locked
 from faucet_dagster.core.identity import full_name
 from faucet_dagster.core.names import fold
+from faucet_dagster.core.times import zoned
 from faucet_dagster.guardrails.masking.presence import refuse_personal_names
 from faucet_dagster.ledger.tables.observations import Observation
 from faucet_dagster.ledger.tables.quality import QualityResult
@@ -85,7 +86,7 @@ class Monitoring:
             turn.mkdir(parents=True, exist_ok=True)
             with locked(turn), tagged(store_tag(self.estate, watched.store, "monitor")), ExitStack() as stack:
                 now = as_of or datetime.now(UTC)
-                now = now.replace(tzinfo=now.tzinfo or UTC).astimezone(UTC)
+                now = zoned(now).astimezone(UTC)
                 found = _DatasetPass(self.estate, watched, self.personal_columns, now).run(found, only, stack)
             if (found.observations, found.drift, found.quality) != (None, None, None):
                 found = _exported(self.estate, watched, found)

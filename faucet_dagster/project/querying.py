@@ -1,12 +1,13 @@
 """Asks the ledger in SQL."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 import pyarrow as pa
 
 from faucet_dagster.core.errors import RunError
 from faucet_dagster.core.home import PROJECT_FILE
+from faucet_dagster.core.times import zoned
 from faucet_dagster.ledger.ledger import Ledger
 from faucet_dagster.ledger.query import refuse_all_but_select, select
 from faucet_dagster.project.estate import Estate
@@ -29,7 +30,7 @@ def query_ledger(estate: Estate, sql: str, *, as_of: datetime | None = None) -> 
         ledger.flush(brief=True)
     except RunError as error:
         warnings.append(f"the spool was read, and not flushed: {error.message}")
-    rows = select(ledger, sql, as_of and as_of.replace(tzinfo=as_of.tzinfo or UTC))
+    rows = select(ledger, sql, as_of and zoned(as_of))
     return Answer(rows, tuple(filter(None, [*warnings, emptiness(estate), left_out(ledger)])))
 
 

@@ -6,14 +6,13 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from faucet_dagster.connectors.tables.refusals import isolated
 from faucet_dagster.connectors.writing.fitting import MisfitError, fitted
 from faucet_dagster.core.batch import CameAs
 from faucet_dagster.core.bits import Flags
 from faucet_dagster.core.types import NUMBERS, element_type, kind
-from faucet_dagster.core.values.arrays import flags, matches, offsets_of, only, spread, unnest, unwrapped
+from faucet_dagster.core.values.arrays import flags, matches, offsets_of, only, rows_holding, spread, unnest, unwrapped
 from faucet_dagster.core.values.convert import convert
 from faucet_dagster.core.values.numbers import as_number
 from faucet_dagster.core.values.spell import to_text
@@ -31,7 +30,7 @@ def exactly(values: pa.Array, to: pa.DataType) -> pa.Array:
     if own == wanted == "list" and not pa.types.is_fixed_size_list(to):
         items, counts = unnest(values)
         inner = exactly(items, to.value_type)
-        present = flags(values.is_valid()) & ~rows_with(lost(items, inner), counts)
+        present = flags(values.is_valid()) & ~rows_holding(lost(items, inner), counts)
         return pa.ListArray.from_arrays(offsets_of(counts, pa.array(present)), inner)
     if own == wanted and own in ("struct", "map"):
         return _row_by_row(values, to)
@@ -68,12 +67,7 @@ def anywhere(values: pa.Array, test: Callable[[pa.Array], pa.BooleanArray]) -> F
     if kind(values.type) != "list":
         return flags(test(values))
     items, counts = unnest(values)
-    return rows_with(anywhere(items, test), counts)
-
-
-def rows_with(marked: Flags, counts: NDArray[np.int64]) -> Flags:
-    """The lists, of these lengths, that have a marked item."""
-    return np.bincount(np.repeat(np.arange(len(counts)), counts)[marked], minlength=len(counts)) > 0
+    return rows_holding(anywhere(items, test), counts)
 
 
 def _single(doubles: pa.Array) -> pa.Array:

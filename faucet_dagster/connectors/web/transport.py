@@ -20,6 +20,7 @@ from faucet_dagster.connectors.retrying import PassingError
 from faucet_dagster.connectors.web.address import origin_of, resolved
 from faucet_dagster.connectors.web.tls import Trust
 from faucet_dagster.core.errors import RunError
+from faucet_dagster.core.times import zoned
 
 MAX_REDIRECTS = 10
 _MIB = 1 << 20
@@ -222,5 +223,5 @@ def _number(text: str) -> float | None:
 def http_date(text: str) -> datetime | None:
     with suppress(ValueError, OverflowError):
         moment = parsedate_to_datetime(text)
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return zoned(moment)
     return None

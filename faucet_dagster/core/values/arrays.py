@@ -146,10 +146,10 @@ def unnest(lists: pa.Array) -> tuple[pa.Array, NDArray[np.int64]]:
     return elements, pc.list_value_length(lists).fill_null(0).to_numpy().astype(np.int64)
 
 
-def rows_holding(marked: pa.BooleanArray, counts: NDArray[np.int64]) -> pa.BooleanArray:
+def rows_holding(marked: NDArray[np.bool_], counts: NDArray[np.int64]) -> NDArray[np.bool_]:
     """The rows that hold a marked element, given how many elements each has, as by `unnest`."""
-    rows = np.repeat(np.arange(len(counts)), counts)[flags(marked)]
-    return pa.array(np.bincount(rows, minlength=len(counts)) > 0)
+    rows = np.repeat(np.arange(len(counts)), counts)[marked]
+    return np.bincount(rows, minlength=len(counts)) > 0
 
 
 def unwrapped(values: pa.Array) -> pa.Array:

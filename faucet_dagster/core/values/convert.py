@@ -13,7 +13,7 @@ from faucet_dagster.core.batch import CameAs
 from faucet_dagster.core.names import respelt
 from faucet_dagster.core.types import NESTED, NUMBERS, kind
 from faucet_dagster.core.values import json_text
-from faucet_dagster.core.values.arrays import offsets_of, only, rows_holding, trimmed, unnest, unwrapped
+from faucet_dagster.core.values.arrays import flags, offsets_of, only, rows_holding, trimmed, unnest, unwrapped
 from faucet_dagster.core.values.form import Form
 from faucet_dagster.core.values.moments import as_temporal, moments_of
 from faucet_dagster.core.values.numbers import as_number
@@ -204,4 +204,4 @@ def _as_map(maps: pa.MapArray, came_as: CameAs, target: pa.DataType, declared: b
 
 def _rows_with(marked: pa.BooleanArray | None, counts: NDArray[np.int64]) -> pa.BooleanArray | None:
     """The rows that hold a marked element, if any does."""
-    return rows_holding(marked, counts) if marked is not None and marked.true_count else None
+    return pa.array(rows_holding(flags(marked), counts)) if marked is not None and marked.true_count else None

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.core.page import Reason
+from faucet_dagster.core.times import zoned
 from faucet_dagster.core.values.arrays import flags
 from faucet_dagster.engine.commit import Commits
 from faucet_dagster.engine.job import Job
@@ -52,8 +53,7 @@ class EnvelopeFilter:
             picked &= np.isin(np.arange(len(envelopes)), rows)
         for moment, compare in ((self.since, pc.greater_equal), (self.until, pc.less)):
             if moment:
-                instant = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-                picked &= flags(compare(envelopes["ts_ms"], round(instant.timestamp() * 1000)))
+                picked &= flags(compare(envelopes["ts_ms"], round(zoned(moment).timestamp() * 1000)))
         return picked
 
 

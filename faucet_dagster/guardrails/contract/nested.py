@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from faucet_dagster.core.batch import CameAs
 from faucet_dagster.core.page import Column, any_of
 from faucet_dagster.core.types import JSON, NESTED, DeclaredType, kind, struct_path
-from faucet_dagster.core.values.arrays import rows_holding, unnest
+from faucet_dagster.core.values.arrays import flags, rows_holding, unnest
 from faucet_dagster.core.values.convert import Converted, convert
 from faucet_dagster.guardrails.contract.config import Terms
 from faucet_dagster.guardrails.predicates import failing
@@ -33,7 +33,7 @@ def _breaches(terms: Terms, values: pa.Array) -> Iterator[pa.BooleanArray]:
         lists = _opened(values, _OF_ANYTHING["list"])
         yield pc.and_(values.is_valid(), lists.is_null())
         items, counts = unnest(lists)
-        yield rows_holding(_broken(terms.items, items), counts)
+        yield pa.array(rows_holding(flags(_broken(terms.items, items)), counts))
 
 
 def _broken(terms: Terms, values: pa.Array) -> pa.BooleanArray:

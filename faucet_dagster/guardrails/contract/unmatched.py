@@ -7,7 +7,7 @@ from difflib import get_close_matches
 import pyarrow as pa
 
 from faucet_dagster.core.errors import ConfigError, Place
-from faucet_dagster.core.names import FieldPath, dotted, fold, words
+from faucet_dagster.core.names import FieldPath, dotted, fold, squashed
 from faucet_dagster.core.types import element_type, kind
 from faucet_dagster.guardrails.contract.config import ContractConfig, ContractField, Terms
 
@@ -24,7 +24,7 @@ class _Unmatched:
     others: Mapping[str, str]
 
     def nearest(self, least_likeness: float = 0) -> str | None:
-        close = get_close_matches(_bare(self.path[-1]), self.others, n=1, cutoff=least_likeness)
+        close = get_close_matches(squashed(self.path[-1]), self.others, n=1, cutoff=least_likeness)
         return dotted((*self.path[:-1], self.others[close[0]])) if close else None
 
     def warning(self, name_key: str) -> ConfigError:
@@ -65,16 +65,12 @@ def unmatched_fields(
         yield ConfigError(f"further fields that match no column: {more:,}.", at=("contract",))
 
 
-def _bare(name: str) -> str:
-    return "".join(words(name))
-
-
 def _unmatched(
     fields: Sequence[ContractField], columns: Mapping[str, pa.DataType | None], at: Place, above: FieldPath
 ) -> Iterator[_Unmatched]:
     named = {fold(field.name) for field in fields}
     types = {fold(name): arrow_type for name, arrow_type in columns.items()}
-    others = {_bare(name): name for name in columns if fold(name) not in named}
+    others = {squashed(name): name for name in columns if fold(name) not in named}
     for position, field in enumerate(fields):
         place, path = (*at, "fields", position), (*above, field.name)
         if fold(field.name) in types:

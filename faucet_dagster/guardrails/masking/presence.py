@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 import pyarrow as pa
 
 from faucet_dagster.core.errors import RunError
-from faucet_dagster.core.names import FieldPath, dotted, fold, words
+from faucet_dagster.core.names import FieldPath, dotted, fold, squashed
 from faucet_dagster.core.types import kind
 from faucet_dagster.guardrails.masking.config import Detector, MaskingConfig
 from faucet_dagster.guardrails.masking.coverage import reach
@@ -29,7 +29,7 @@ def may_be_unflattened(field: str, trace: Trace) -> bool:
     if trace.separator is None:
         return False
     leaves = (value for value in trace.values if value.type is not None and kind(value.type) in _LEFT_WHOLE)
-    return any(_letters(field).startswith(_letters(dotted(value.aliases[-1]))) for value in leaves)
+    return any(squashed(field).startswith(squashed(dotted(value.aliases[-1]))) for value in leaves)
 
 
 def refuse_unseen(config: MaskingConfig, seen: Collection[str], trace: Trace) -> None:
@@ -53,10 +53,6 @@ def refuse_personal_names(names: Iterable[str]) -> None:
             "Check that the input has its header. If an object is keyed by such values, mask that whole field.",
             at=("source",),
         )
-
-
-def _letters(name: str) -> str:
-    return "".join(words(name))
 
 
 def _bearers(field: str, trace: Trace) -> Iterator[list[FieldPath]]:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.core.identity import BARE
 from faucet_dagster.core.lineage import Dataset
+from faucet_dagster.core.times import zoned
 from faucet_dagster.lineage.importing.json_text import json_values, shaped
 
 _Artifact = TypeVar("_Artifact", "Manifest", "Catalog")
@@ -183,4 +184,4 @@ def _read(path: Path, shape: type[_Artifact], wanted: str) -> tuple[_Artifact, M
     if re.search(r"/manifest/v[1-6]\.json", metadata.dbt_schema_version):
         raise ConfigError(f"{path} is from a dbt older than 1.3. Write it with a later one.")
     time = metadata.generated_at or datetime.fromtimestamp(path.stat().st_mtime, UTC)
-    return artifact, metadata, time.replace(tzinfo=time.tzinfo or UTC)
+    return artifact, metadata, zoned(time)

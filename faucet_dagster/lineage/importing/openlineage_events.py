@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from faucet_dagster.core.errors import ConfigError
 from faucet_dagster.core.lineage import Dataset
+from faucet_dagster.core.times import zoned
 from faucet_dagster.lineage.importing.json_text import json_values, shaped
 
 _STATES = ("START", "RUNNING", "COMPLETE", "ABORT", "FAIL", "OTHER")
@@ -162,7 +163,7 @@ class Event(_Part, kw_only=True):
     @property
     def time(self) -> datetime:
         time = datetime.fromisoformat(self.event_time.strip().upper())
-        return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+        return zoned(time).astimezone(UTC)
 
 
 def events_in(path: Path) -> list[Event]:

@@ -1,9 +1,10 @@
 """Sends a project's recorded lineage events again."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 
 from faucet_dagster.core.errors import ConfigError
+from faucet_dagster.core.times import zoned
 from faucet_dagster.lineage.config import LineageConfig
 from faucet_dagster.lineage.replay import Replayed, Route, replay_events
 from faucet_dagster.project.estate import Estate
@@ -23,7 +24,7 @@ def replay_lineage(
 
     A naive time is UTC. If the last call for this range stopped, it goes on from there, unless told to `restart`.
     """
-    start, end = (each and each.replace(tzinfo=each.tzinfo or UTC) for each in (start, end))
+    start, end = (each and zoned(each) for each in (start, end))
     if start and end and start >= end:
         raise ConfigError("the range is empty. Give a --from that is before --to.")
     if url is not None and not re.match(r"https?://[^/\s]", url, re.IGNORECASE):

@@ -8,12 +8,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from faucet_dagster.connectors.tables.exact import lost, rows_with
+from faucet_dagster.connectors.tables.exact import lost
 from faucet_dagster.connectors.tables.reader import parsed
 from faucet_dagster.connectors.tables.texts import as_hex
 from faucet_dagster.core.types import kind
 from faucet_dagster.core.values import json_text
-from faucet_dagster.core.values.arrays import concat, flags, matches, offsets_of, only, text_bytes, unnest, unwrapped
+from faucet_dagster.core.values.arrays import (
+    concat,
+    flags,
+    matches,
+    offsets_of,
+    only,
+    rows_holding,
+    text_bytes,
+    unnest,
+    unwrapped,
+)
 from faucet_dagster.core.values.numbers import as_number
 from faucet_dagster.core.values.spell import to_text
 
@@ -119,7 +129,7 @@ def _list(texts: pa.StringArray, to: pa.DataType) -> pa.Array:
     lists = json_text.items(texts)
     items, counts = unnest(lists)
     values = received(items if kind(to.value_type) == "list" else json_text.unquote(items), to.value_type)
-    spoilt = rows_with(lost(items, values), counts)
+    spoilt = rows_holding(lost(items, values), counts)
     return pa.ListArray.from_arrays(offsets_of(counts, pa.array(flags(lists.is_valid()) & ~spoilt)), values)
 
 
